@@ -1,0 +1,1 @@
+"""The command line, the live view and reports. Each command is a thin shell on one Python call."""

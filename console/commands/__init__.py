@@ -1,0 +1,1 @@
+"""One module for each command. `main` loads only the one that runs."""

@@ -1,0 +1,4 @@
+"""Observations in, opinions out: `groups`, `relations`, `gestures`, and people from `depth`.
+
+`models/` holds the shipped models, as plain arrays.
+"""

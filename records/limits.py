@@ -1,0 +1,8 @@
+"""The stated limits. Input past one is refused at once."""
+
+MAX_FRAME_PEOPLE = 10_000
+MAX_PEERS = 256
+MAX_MEMBERS = 64
+MAX_DATAGRAM_BYTES = 1_400
+MAX_LINE_BYTES = 64 * 1024
+MAX_ID_CHARACTERS = 64
