@@ -22,11 +22,12 @@ def partition(
     before: Mapping[Person, object],
     rules: Rules,
     unlisted: float | None = None,
+    suspects: Collection[Person] = (),
 ) -> list[list[Person]]:
     """The groups of two or more, given the probability that each pair is together.
 
     `before` names each person's present group. A pair that is not in `scores` is skipped,
-    or has the score `unlisted`.
+    or has the score `unlisted`. Suspects are placed last, so that they cannot drive others apart.
     """
     limit, bonus = rules.max_margin, rules.hysteresis
     links: list[tuple[Person, Person, float]] = []
@@ -52,11 +53,16 @@ def partition(
         if (people := crowd.get(link[0])) and people is crowd.get(link[1]):
             within.setdefault(people[0], []).append(link)
     missing = None if unlisted is None else max(unlisted - 0.5, -limit) - bonus
-    return [group for first, inner in within.items() for group in _link(crowd[first], inner, missing)]
+    return [
+        group for first, inner in within.items() for group in _link(crowd[first], inner, missing, suspects)
+    ]
 
 
 def _link(
-    people: list[Person], links: list[tuple[Person, Person, float]], missing: float | None
+    people: list[Person],
+    links: list[tuple[Person, Person, float]],
+    missing: float | None,
+    suspects: Collection[Person],
 ) -> list[list[Person]]:
     complete = missing is None or 2 * len(links) == len(people) * (len(people) - 1)
     if complete and len(people) <= MAX_MEMBERS and all(margin > 0 for _, _, margin in links):
@@ -65,11 +71,20 @@ def _link(
     between: dict[Person, dict[Person, tuple[float, int]]] = {person: {} for person in people}
     for a, b, margin in links:
         between[a][b] = between[b][a] = (margin, 1)
-    queue = [(-margin, min(a, b), max(a, b), 2) for a, b, margin in links if margin > 0]
+    queue = [
+        (a in suspects or b in suspects, -margin, min(a, b), max(a, b), 2)
+        for a, b, margin in links
+        if margin > 0
+    ]
     heapify(queue)
     while queue:
-        _, a, b, size = heappop(queue)
-        if a not in groups or b not in groups or len(groups[a]) + len(groups[b]) != size or size > MAX_MEMBERS:
+        _, _, a, b, size = heappop(queue)
+        if (
+            a not in groups
+            or b not in groups
+            or len(groups[a]) + len(groups[b]) != size
+            or size > MAX_MEMBERS
+        ):
             continue
         groups[a] += groups.pop(b)
         ours, theirs = between[a], between.pop(b)
@@ -83,7 +98,10 @@ def _link(
                 pairs = size * len(groups[other])
                 total, count = total + missing * (pairs - count), pairs
             if total > 0:
-                heappush(queue, (-total / count, min(a, other), max(a, other), size + len(groups[other])))
+                late = other in suspects and len(groups[other]) == 1
+                heappush(
+                    queue, (late, -total / count, min(a, other), max(a, other), size + len(groups[other]))
+                )
     return [group for group in groups.values() if len(group) > 1]
 
 
@@ -120,7 +138,9 @@ class Lineage:
                     parts.setdefault(self.number_of[person], set()).add(group)
         for group in sorted(changed, key=min):
             olds = {self.number_of[person] for person in group if person in self.number_of}
-            claims = [(-len(group & self.groups[n]), n) for n in olds if heir(self.groups[n], parts[n]) is group]
+            claims = [
+                (-len(group & self.groups[n]), n) for n in olds if heir(self.groups[n], parts[n]) is group
+            ]
             self._last += not claims
             numbered[min(claims)[1] if claims else self._last] = group
         self.groups = numbered
@@ -139,4 +159,6 @@ class Grouper:
         people: Sequence[str] = opinions.people
         a, b = ([people[index] for index in side.tolist()] for side in (opinions.a, opinions.b))
         scores = zip(a, b, opinions.expectation.tolist(), strict=True)
-        return self._lineage.follow(partition(scores, self._lineage.number_of, self._rules, APART.expectation))
+        return self._lineage.follow(
+            partition(scores, self._lineage.number_of, self._rules, APART.expectation)
+        )

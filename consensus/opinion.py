@@ -56,6 +56,12 @@ class Opinion(Struct, frozen=True):
     def plausibility(self) -> float:
         return 1 - self.disbelief
 
+    @property
+    def evidence(self) -> tuple[float, float]:
+        """The evidence for and against, in units of the prior's weight. Fusion adds or averages it."""
+        uncertainty = max(self.uncertainty, CERTAIN)
+        return self.belief / uncertainty, self.disbelief / uncertainty
+
 
 class Multinomial(Struct, frozen=True):
     """An opinion on which one of several classes holds."""
@@ -143,5 +149,7 @@ def _check(beliefs: Sequence[float], base_rates: Sequence[float]) -> None:
     # Written so that NaN fails.
     if not (min(beliefs) >= -SLACK and sum(beliefs) <= 1 + SLACK):
         raise ValueError(f"Belief masses must be at least 0 and sum to at most 1, not {tuple(beliefs)}.")
-    if not (len(base_rates) == len(beliefs) and min(base_rates) >= -SLACK and abs(sum(base_rates) - 1) < SLACK):
+    if not (
+        len(base_rates) == len(beliefs) and min(base_rates) >= -SLACK and abs(sum(base_rates) - 1) < SLACK
+    ):
         raise ValueError(f"There must be a base rate for each class, summing to 1, not {tuple(base_rates)}.")
