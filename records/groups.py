@@ -1,0 +1,111 @@
+"""Groups: who was with whom, row by row. Labels and results have the same form."""
+
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise, repeat
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .files import AnyPath
+from .layout import Layout
+from .pose import Floats
+from .sampling import Sampling
+from .table import Codes, Source, Texts, read_table, table_frame, write_table
+from .tracks import Tracks
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Groups:
+    """Columns sorted by time and then id. In row `i`, `ids[person[i]]` is in `names[group[i]]`; "" is alone."""
+
+    def __init__(self, t: Floats, people: Texts, groups: Texts) -> None:
+        self.t = t
+        self.ids: Sequence[str] = people.names
+        self.person: Codes = people.codes
+        self.names: Sequence[str] = groups.names
+        self.group: Codes = groups.codes
+
+    @classmethod
+    def of(cls, tracks: Tracks, per_frame: Iterable[Mapping[Any, Collection[str]]]) -> "Groups":
+        """A row for each row of the tracks, given each frame's groups of two or more, by name or number."""
+        codes = {"": 0}
+        group = array("i")
+        ids = np.array(tracks.ids, dtype=object)
+        for (start, end), groups in zip(pairwise(tracks.sampling.starts.tolist()), per_frame, strict=True):
+            found: dict[str, int] = {}
+            for name, members in groups.items():
+                found |= dict.fromkeys(members, codes.setdefault(str(name), len(codes)))
+            group.extend(map(found.get, ids.take(tracks.person[start:end]).tolist(), repeat(0)))
+        return cls(
+            tracks.t, Texts(tracks.ids, tracks.person), Texts(list(codes), np.asarray(group, np.int32))
+        )
+
+    @classmethod
+    def from_frames(cls, frames: Iterable[tuple[float, Mapping[str, str]]]) -> "Groups":
+        """The reverse of `frames`."""
+        ids: dict[str, int] = {}
+        names: dict[str, int] = {}
+        t, person, group = array("d"), array("i"), array("i")
+        for time, frame in frames:
+            t.extend(repeat(time, len(frame)))
+            person.extend([ids.setdefault(name, len(ids)) for name in frame])
+            group.extend([names.setdefault(name, len(names)) for name in frame.values()])
+        groups = cls(np.asarray(t), Texts.sorted(list(ids), person), Texts.sorted(list(names), group))
+        return groups.take(np.lexsort((groups.person, groups.t)))
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling(self.t, self.person)
+
+    @property
+    def times(self) -> Floats:
+        """The time of each frame."""
+        return self.sampling.times
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __repr__(self) -> str:
+        return f"<Groups: {len(self.ids)} people, {len(self.t)} rows>"
+
+    def frames(self) -> Iterator[tuple[float, dict[str, str]]]:
+        """Each frame's time, and each person's group in it. Rows are gathered into frames as those of tracks are."""
+        ids, names = np.array(self.ids, dtype=object), np.array(self.names, dtype=object)
+        for t, rows in self.sampling.frames():
+            people, groups = ids.take(self.person[rows]).tolist(), names.take(self.group[rows]).tolist()
+            yield t, dict(zip(people, groups, strict=True))
+
+    def until(self, t: float) -> "Groups":
+        """The rows at or before `t`, on the recording's clock."""
+        return self.take(np.arange(self.t.searchsorted(t + 1e-9, "right")))
+
+    def take(self, rows: NDArray[np.intp | np.bool_]) -> "Groups":
+        """Only these rows, which must stay in order, and only the people in them."""
+        people, groups = Texts(self.ids, self.person), Texts(self.names, self.group)
+        return Groups(self.t[rows], people.take(rows), groups.take(rows))
+
+    def to_frame(self) -> "DataFrame":
+        return table_frame(self._columns())
+
+    def write(self, path: AnyPath | None = None) -> None:
+        """Write a groups file, to standard output if there is no path."""
+        write_table(path, self._columns())
+
+    def _columns(self) -> dict[str, Floats | Texts]:
+        return {"t": self.t, "id": Texts(self.ids, self.person), "group": Texts(self.names, self.group)}
+
+
+def read_groups(
+    source: "Source | Groups", layout: Layout | None = None, tracks: Tracks | None = None
+) -> Groups:
+    """Read a groups file, a publisher's labels or a data frame."""
+    if isinstance(source, Groups):
+        return source
+    table = read_table(source, times=["t"], texts=["id", "group"])
+    groups = Groups(table.numbers["t"], table.texts["id"], table.texts["group"])
+    return groups.take(np.lexsort((groups.person, groups.t)))

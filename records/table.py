@@ -1,0 +1,373 @@
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false, reportUnknownVariableType=false
+"""The one way in for tables, as people save them, and the one way out."""
+
+import csv
+import io
+import os
+import re
+import shutil
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import compress, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+from .files import AnyPath, text_output
+from .limits import MAX_LINE_BYTES
+from .pose import Floats
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+    from pandas import DataFrame
+
+Source: TypeAlias = "AnyPath | DataFrame"
+Codes = NDArray[np.int32]
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-")
+"""What programs write in a cell that has no value."""
+_SEPARATORS = ",;\t| "
+_TITLE_LINES = 100
+_UNIT = re.compile(r"[(\[](s|sec|seconds|ms|m|cm|mm|metres|meters|rad|radians|deg|degrees|°)[)\]]")
+# Nothing is fetched, and nothing spills into the working folder.
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A column of text: row `i` says `names[codes[i]]`. Names are in natural order: 2 comes before 10."""
+
+    names: Sequence[str]
+    codes: Codes
+
+    @classmethod
+    def sorted(cls, names: Sequence[str], codes: NDArray[np.integer] | Sequence[int]) -> "Texts":
+        order = sorted(range(len(names)), key=lambda code: _natural(names[code]))
+        return cls(
+            [names[code] for code in order], np.argsort(order).astype(np.int32)[np.asarray(codes, int)]
+        )
+
+    def take(self, rows: NDArray[np.intp | np.bool_]) -> "Texts":
+        """Only these rows, and only the names in them."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.names)) > 0
+        return Texts(list(compress(self.names, used.tolist())), (used.cumsum(dtype=np.int32) - 1)[codes])
+
+    def values(self) -> NDArray[np.object_]:
+        return np.array(self.names, dtype=object)[self.codes]
+
+
+@dataclass
+class Table:
+    """The columns that were asked for and found. An empty cell is NaN or ""."""
+
+    name: str
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    texts: dict[str, Texts] = field(default_factory=dict)
+    file: "_File | None" = None
+
+    def error(self, row: int | np.integer, cause: str) -> InputError:
+        """An error that names the line on which a row stands."""
+        place = f"line {self.file.row(int(row))[0]}" if self.file else f"row {row + 1}"
+        return InputError(f"{self.name}, {place}: {cause}")
+
+    def refuse(self, rows: NDArray[np.bool_], cause: str) -> None:
+        """Raise an error for the first of these rows, if there is one."""
+        if rows.any():
+            raise self.error(rows.argmax(), cause)
+
+
+@dataclass(frozen=True)
+class _File:
+    """Where the cells of a text file are."""
+
+    path: Path
+    separator: str
+    skip: int
+    header: Sequence[str]
+    keep: ExitStack
+
+    def row(self, index: int) -> tuple[int, list[str]]:
+        """The line number and cells of a row. Only errors need them, so they are found by reading again."""
+        with self.path.open(encoding="utf-8-sig", errors="replace") as text:
+            lines = islice(text, self.skip, None)
+            spaced = self.separator == " "
+            reader = csv.reader(
+                (" ".join(line.split()) for line in lines) if spaced else lines, delimiter=self.separator
+            )
+            rows = ((reader.line_num + self.skip, cells) for cells in reader if "".join(cells).strip())
+            try:
+                return next(islice(rows, index, None))
+            except (csv.Error, StopIteration):
+                return reader.line_num + self.skip, []
+
+    def query(self) -> str:
+        """Text columns c0, c1, ..., with one more than the header has, to catch rows that are too long."""
+        names = [f"c{index}" for index in range(len(self.header) + 1)]
+        spaced = self.separator == " "
+        columns = ", ".join(f"{name}: 'VARCHAR'" for name in (["line"] if spaced else names))
+        rows = f"""read_csv({_literal(str(self.path))}, columns = {{{columns}}}, skip = {self.skip},
+            delim = {_literal(chr(1) if spaced else self.separator)}, quote = '"', escape = '"', header = false,
+            auto_detect = false, null_padding = true, strict_mode = false, parallel = false,
+            compression = 'none', hive_partitioning = false)"""
+        if spaced:
+            cells = ", ".join(f"cells[{index + 1}] AS {name}" for index, name in enumerate(names))
+            rows = rf"(SELECT {cells} FROM (SELECT regexp_extract_all(line, '\S+') AS cells FROM {rows}))"
+        return f"(FROM {rows} WHERE {' OR '.join(f'trim({name}) > {_literal(str())}' for name in names)})"
+
+
+def read_table(
+    source: Source,
+    *,
+    numbers: Sequence[str] = (),
+    texts: Sequence[str] = (),
+    times: Sequence[str] = (),
+    optional: Collection[str] = (),
+    columns: Mapping[str, str] | None = None,
+    header: Sequence[str] | None = None,
+) -> Table:
+    """Read the named columns of a file or a data frame.
+
+    `times` are numbers that may also be ISO times. `optional` columns may be absent, or have empty cells.
+    `columns` gives the source's name for any of ours. `header` names the columns of a file that has no header.
+    """
+    import duckdb
+
+    wanted = {name: name for name in (*times, *texts, *numbers)}
+    if unknown := sorted((columns or {}).keys() - wanted):
+        raise InputError(f"--columns: there is no {unknown[0]!r} to set. Choose from {', '.join(wanted)}.")
+    wanted |= columns or {}
+    required = [name for name in wanted if name not in optional or name in (columns or {})]
+    with duckdb.connect(config=dict(_OFFLINE)) as database:
+        database.execute("SET enable_progress_bar = false")
+        if isinstance(source, str | os.PathLike):
+            file = _open(source, [wanted[name] for name in required], header)
+            table, found, rows = Table(str(source), file=file), file.header, file.query()
+            types = ["VARCHAR"] * len(found)
+        else:
+            frame = source.reset_index(drop=not (set(source.index.names) - {None, *source.columns}))
+            table, found, rows = Table("The data frame"), list(map(str, frame.columns)), "frame"
+            database.register("frame", frame.set_axis([f"c{index}" for index in range(len(found))], axis=1))
+            types = list(map(str, database.sql("FROM frame").types))
+        places = _places(table.name, found, wanted, required)
+        cells = {
+            name: (_text if name in texts else _number)(f"c{place}", types[place], name in times)
+            for name, place in places.items()
+        }
+        select = [f"{cell} AS v{index}" for index, cell in enumerate(cells.values())]
+        if table.file:
+            select.append(_faults([f"c{places[name]}" for name in places if name not in texts], len(found)))
+        try:
+            if times:
+                database.execute("SET TimeZone = 'UTC'")
+            database.execute(f"CREATE TABLE cells AS SELECT {', '.join(select)} FROM {rows}")
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.Error as error:
+            raise _unreadable(table.name, str(error)) from None
+        if table.file:
+            _refuse_faults(table, _fetch(database, "fault"))
+        for index, name in enumerate(cells):
+            if name in texts:
+                table.texts[name] = _fetch_texts(database, f"v{index}")
+                continue
+            values = table.numbers[name] = _fetch(database, f"v{index}")
+            if (bad := np.isinf(values) if name in optional else ~np.isfinite(values)).any():
+                row = int(bad.argmax())
+                line = table.file.row(row)[1] if table.file else list(map(str, source.iloc[row]))  # type: ignore
+                cell = "".join(line[places[name] :][:1]).strip()[:40]
+                kind = "seconds, or a time like 2026-03-01T12:00:00Z" if name in times else "a number"
+                raise table.error(row, f"{name} is {repr(cell) if cell else 'empty'}. It should be {kind}.")
+    return table
+
+
+def write_table(path: AnyPath | None, columns: Mapping[str, Floats | Texts]) -> None:
+    """Write CSV to a file or to standard output. Text and numbers read back exactly, and NaN is left empty."""
+    quoted = {
+        name: Texts(list(map(_quoted, column.names)), column.codes).values()
+        if isinstance(column, Texts)
+        else column
+        for name, column in columns.items()
+    }
+    with text_output(path) as file:
+        file.write(",".join(columns) + "\n")
+        for start in range(0, min(map(len, quoted.values())), block := 50_000):
+            cells = (_cells(column[start : start + block]) for column in quoted.values())
+            file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+
+
+def table_frame(columns: Mapping[str, Floats | Texts]) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame(
+        {name: cells.values() if isinstance(cells, Texts) else cells for name, cells in columns.items()}
+    )
+
+
+@contextmanager
+def reading(path: AnyPath) -> Generator[None]:
+    """Explain a file that cannot be opened, or is not UTF-8."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError:
+        raise _unreadable(str(path), "unicode") from None
+
+
+def _open(source: AnyPath, required: Sequence[str], header: Sequence[str] | None) -> _File:
+    """Find the header: the first line that names the most required columns, under any separator."""
+    path, keep = Path(source).absolute(), ExitStack()
+    with reading(source):
+        # DuckDB takes these characters for a pattern, and a pipe can be read only once.
+        if not path.is_file() or re.search(r"[*?\[]", str(path)):
+            with path.open("rb") as original:
+                path = Path(keep.enter_context(TemporaryDirectory(prefix="ospace-")), "table")
+                with path.open("wb") as copy:
+                    shutil.copyfileobj(original, copy)
+        with path.open(encoding="utf-8-sig") as text:
+            top = [text.readline(MAX_LINE_BYTES) for _ in range(_TITLE_LINES)]
+    if not "".join(top).strip():
+        raise InputError(f"{source} is empty. It should be a table with the columns {', '.join(required)}.")
+    keys = set(map(_key, required))
+
+    def fit(choice: tuple[int, str, list[str]]) -> tuple[int, int]:
+        skip, _, cells = choice
+        return (len(keys.intersection(map(_key, cells))) * (header is None), -skip * len(top) + len(cells))
+
+    skip, separator, cells = max(_splits(top), key=fit)
+    if header is None:
+        return _File(path, separator, skip + 1, cells, keep)
+    return _File(path, separator, skip, header, keep)
+
+
+def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for skip, line in enumerate(lines):
+        for separator in _SEPARATORS if line.strip() else "":
+            if separator != " ":
+                yield skip, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            elif not re.search("[,;|]", line):
+                yield skip, separator, line.split()
+
+
+def _key(name: str) -> str:
+    """A column's name without its case, spacing, punctuation and unit."""
+    return re.sub(r"[\W_]", "", _UNIT.sub("", name.casefold()))
+
+
+def _places(
+    table: str, found: Sequence[str], wanted: Mapping[str, str], required: Sequence[str]
+) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for ours, theirs in wanted.items():
+        alike = [place for place, name in enumerate(found) if _key(name) == _key(theirs)]
+        matches = [place for place in alike if found[place].strip() == theirs] or alike
+        if len(matches) > 1:
+            raise InputError(f"{table} has {len(matches)} columns named {theirs!r}. Rename all but one.")
+        if matches:
+            places[ours] = matches[0]
+        elif ours in required:
+            raise InputError(
+                f"{table} has no column {theirs!r}: its header is {', '.join(found)[:100]!r}. "
+                f"Name yours with --columns {ours}=NAME, or give the publisher's --format."
+            )
+    return places
+
+
+def _text(cell: str, kind: str, _time: bool) -> str:
+    if kind in ("DOUBLE", "FLOAT"):  # pandas turns whole numbers into floats when one is missing
+        cell = rf"regexp_replace({cell}::VARCHAR, '\.0$', '')"
+    return f"coalesce({cell}::VARCHAR, '')"
+
+
+def _number(cell: str, kind: str, time: bool) -> str:
+    """SQL for a cell's number: NaN if it is missing, and infinity if it is something else."""
+    if kind.startswith(("TIMESTAMP", "INTERVAL")):
+        return f"coalesce(epoch({cell}), 'nan')"
+    text = f"trim({cell}::VARCHAR)"
+    iso = (
+        rf"CASE WHEN regexp_matches({text}, '^\d{{4}}[-/]') THEN epoch(try_cast({text} AS TIMESTAMPTZ)) END,"
+    )
+    return f"""coalesce(try_cast({cell} AS DOUBLE), CASE WHEN {cell} IS NULL THEN 'nan'::DOUBLE END,
+        try_cast(replace(replace({text}, ',', '.'), chr(8722), '-') AS DOUBLE), {iso * time}
+        CASE WHEN lower({text}) IN {MISSING} THEN 'nan' ELSE 'inf' END::DOUBLE)"""
+
+
+def _faults(numbers: Sequence[str], width: int) -> str:
+    """SQL for three bits: the row is too long, has a decimal comma, has a decimal point."""
+    comma, point = (
+        " OR ".join(
+            ["false", *(f"(contains({cell}, '{mark}') AND NOT contains({cell}, ':'))" for cell in numbers)]
+        )
+        for mark in ",."
+    )
+    bits = (
+        f"CASE WHEN {test} THEN {1 << bit} ELSE 0 END"
+        for bit, test in enumerate((f"trim(c{width}) > ''", comma, point))
+    )
+    return f"({' + '.join(bits)})::UTINYINT AS fault"
+
+
+def _refuse_faults(table: Table, faults: NDArray[np.uint8]) -> None:
+    table.refuse(
+        faults & 1 > 0,
+        "there are more cells than columns. Put quotes around a cell that holds the separator.",
+    )
+    comma, point = faults & 2 > 0, faults & 4 > 0
+    if comma.any() and point.any():
+        table.refuse(
+            min(comma, point, key=np.count_nonzero),
+            "numbers here have both commas and points, so 1,234 is ambiguous. "
+            "Save them with one decimal mark and no thousands separator.",
+        )
+
+
+def _fetch(database: "DuckDBPyConnection", cell: str) -> NDArray[Any]:
+    return np.asarray(database.sql(f"SELECT {cell} AS cell FROM cells").fetchnumpy()["cell"])
+
+
+def _fetch_texts(database: "DuckDBPyConnection", cell: str) -> Texts:
+    """As an enum, so that ten million rows make no ten million strings."""
+    database.execute(f"CREATE TYPE {cell}_names AS ENUM (SELECT DISTINCT {cell} FROM cells UNION SELECT '')")
+    spelled = [name for (name,) in database.sql(f"SELECT unnest(enum_range(NULL::{cell}_names))").fetchall()]
+    codes = _fetch(database, f"enum_code({cell}::{cell}_names)")
+    names: dict[str, int] = {}
+    merged = np.zeros(len(spelled), np.int32)
+    for code in np.flatnonzero(np.bincount(codes)).tolist():
+        merged[code] = names.setdefault(spelled[code].strip(), len(names))
+    return Texts.sorted(list(names), merged[codes])
+
+
+def _unreadable(name: str, reason: str) -> InputError:
+    place = f"{name}, line {line[1]}" if (line := re.search(r"on Line: (\d+)", reason)) else name
+    if "unicode" in reason.lower():
+        return InputError(f"{place}: this is not UTF-8 text. Save it as CSV UTF-8, or give its --format.")
+    return InputError(
+        f"{place}: cannot be read as a table ({reason.splitlines()[0][:120]!r}). Save it as CSV."
+    )
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _natural(name: str) -> tuple[str, str]:
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
+
+
+def _quoted(text: str) -> str:
+    csv.writer(line := io.StringIO()).writerow([text, ""])
+    return line.getvalue().removesuffix(",\r\n")
+
+
+def _cells(values: NDArray[Any]) -> list[str]:
+    if values.dtype == object:
+        return values.tolist()
+    # msgspec prints the shortest exact digits, several times faster than repr.
+    return msgspec.json.encode(values.tolist())[1:-1].replace(b"null", b"").decode().split(",")

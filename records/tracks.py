@@ -1,0 +1,111 @@
+"""Tracks: where everyone was, row by row."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .files import AnyPath
+from .layout import Layout
+from .pose import Floats, Frame
+from .sampling import Sampling
+from .table import Codes, Source, Texts, table_frame, write_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+OPTIONAL = ("heading", "head_heading", "height")
+
+
+class Tracks:
+    """Columns in SI units, sorted by time and then id. Row `i` is about `ids[person[i]]`."""
+
+    def __init__(
+        self, t: Floats, people: Texts, xy: Floats, optional: Mapping[str, Floats] | None = None
+    ) -> None:
+        self.t, self.xy = t, xy
+        self.ids: Sequence[str] = people.names
+        self.person: Codes = people.codes
+        self._optional = {
+            name: values for name, values in (optional or {}).items() if not np.isnan(values).all()
+        }
+        unknown: Floats = np.broadcast_to(np.nan, len(t))
+        self.heading, self.head_heading, self.height = (
+            self._optional.get(name, unknown) for name in OPTIONAL
+        )
+        for column in (t, xy, *self._optional.values()):
+            column.flags.writeable = False  # frames are views of these
+
+    @classmethod
+    def from_frames(cls, frames: Iterable[Frame]) -> "Tracks":
+        """A row for each person with a position in each frame."""
+        codes: dict[str, int] = {}
+        person: list[int] = []
+        blocks = [np.empty((0, 6))]
+        for frame in frames:
+            columns = (
+                np.full(len(frame.ids), frame.t),
+                frame.xy,
+                frame.heading,
+                frame.head_heading,
+                frame.height,
+            )
+            blocks.append(np.column_stack(columns))
+            person += [codes.setdefault(name, len(codes)) for name in frame.ids]
+        rows, people = np.concatenate(blocks), Texts.sorted(list(codes), person)
+        tracks = cls(rows[:, 0], people, rows[:, 1:3], dict(zip(OPTIONAL, rows.T[3:], strict=True)))
+        order = np.lexsort((tracks.person, tracks.t))
+        return tracks.take(order[np.isfinite(tracks.xy[order]).all(axis=1)])
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling(self.t, self.person)
+
+    @property
+    def times(self) -> Floats:
+        """The time of each frame."""
+        return self.sampling.times
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __repr__(self) -> str:
+        return f"<Tracks: {len(self.ids)} people, {len(self.t)} rows>"
+
+    def frames(self) -> Iterator[Frame]:
+        """Everyone in view, frame by frame. Someone sampled at other instants is held, and has an `age`."""
+        names, none = np.array(self.ids, dtype=object), np.broadcast_to(np.nan, (len(self.t), 2))
+        for t, rows in self.sampling.frames():
+            ids = names.take(self.person[rows]).tolist()
+            optional = self.heading[rows], self.head_heading[rows], self.height[rows]
+            yield Frame(t, ids, self.xy[rows], *optional, none[rows], t - self.t[rows])
+
+    def until(self, t: float) -> "Tracks":
+        """The rows at or before `t`, on the recording's clock."""
+        return self.take(np.arange(self.t.searchsorted(t + 1e-9, "right")))
+
+    def take(self, rows: "np.typing.NDArray[np.intp | np.bool_]") -> "Tracks":
+        """Only these rows, which must stay in order, and only the people in them."""
+        optional = {name: values[rows] for name, values in self._optional.items()}
+        return Tracks(self.t[rows], Texts(self.ids, self.person).take(rows), self.xy[rows], optional)
+
+    def to_frame(self) -> "DataFrame":
+        return table_frame(self._columns())
+
+    def write(self, path: AnyPath | None = None) -> None:
+        """Write a tracks file, to standard output if there is no path."""
+        write_table(path, self._columns())
+
+    def _columns(self) -> dict[str, Floats | Texts]:
+        people = Texts(self.ids, self.person)
+        return {"t": self.t, "id": people, "x": self.xy[:, 0], "y": self.xy[:, 1], **self._optional}
+
+
+def read_tracks(source: "Source | Tracks", layout: Layout | None = None) -> Tracks:
+    """Read a tracks file, a publisher's recording or a data frame. What is ambiguous or implausible is refused."""
+    if isinstance(source, Tracks):
+        return source
+    from .intake import tracks_from
+
+    return tracks_from(source, layout or Layout())
