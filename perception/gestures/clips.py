@@ -1,0 +1,85 @@
+"""Names the one gesture in a clip."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ...consensus.opinion import Multinomial
+from .body import Floats, centres, common, length, unswapped
+from .model import GestureModel, opinion
+from .windows import SECONDS, active_span, seen_share, window
+
+NEAR_METRES = 3.0
+"""Two people who never come this close do nothing together."""
+
+ENOUGH_FRAMES = 8
+"""Fewer sightings than this raise the uncertainty."""
+
+LONGEST = 2.5 * SECONDS
+"""A clip of up to this many seconds is judged whole. In a longer one, the most eventful stretch counts."""
+
+
+class Verdict(NamedTuple):
+    start: float
+    end: float
+    people: tuple[int, ...]
+    probabilities: Floats
+    support: float
+
+    @property
+    def opinion(self) -> Multinomial:
+        return opinion(self.probabilities, self.support)
+
+
+def support(joints: Floats) -> float:
+    """How much these frames can tell, from 0 to 1."""
+    return seen_share(joints) * min(1.0, len(joints) / ENOUGH_FRAMES)
+
+
+def judge_clip(model: GestureModel, times: Floats, joints: Floats) -> Verdict:
+    """What two people do together comes first, and what one does alone only as far as that is nothing."""
+    ours = unswapped(common(joints)) if joints.shape[1] == 2 else common(joints)
+    where, everyone = centres(ours), range(joints.shape[1])
+    pairs = [
+        p for p in combinations(everyone, 2) if (length(where[:, p[0]] - where[:, p[1]]) < NEAR_METRES).any()
+    ]
+    pair = _most_eventful(model, times, ours, pairs)
+    if pair and pair.probabilities[0] < 0.5:
+        return pair
+    solo = _most_eventful(model, times, ours, [(person,) for person in everyone])
+    if not pair or not solo:
+        return pair or solo or Verdict(times[0], times[-1], (), np.eye(len(model.classes))[0], 0.0)
+    probabilities = pair.probabilities[0] * solo.probabilities
+    probabilities[1:] += pair.probabilities[1:]
+    best = int(probabilities.argmax())
+    return (solo if best and solo.probabilities[best] else pair)._replace(probabilities=probabilities)
+
+
+def _most_eventful(
+    model: GestureModel, times: Floats, joints: Floats, subjects: list[tuple[int, ...]]
+) -> Verdict | None:
+    verdicts: list[Verdict] = []
+    stretches = [slice(None)]
+    if times[-1] - times[0] > LONGEST:
+        starts = np.unique(times // 1)
+        edges = np.searchsorted(times, np.stack([starts, starts + 1.5 * SECONDS], 1))
+        stretches = [slice(*edge) for edge in edges.tolist()]
+    for people in subjects:
+        if len(people) in model.experts:
+            verdicts += [_whole(model, times[part], joints[part][:, people], people) for part in stretches]
+    return max(verdicts, key=lambda each: (1 - each.probabilities[0], each.support), default=None)
+
+
+def _whole(model: GestureModel, times: Floats, joints: Floats, people: tuple[int, ...]) -> Verdict:
+    """The mean of three looks: at all the frames, and at the movement among them at two speeds."""
+    seconds = max(SECONDS, times[-1] - times[0])
+    start = (times[0] + times[-1] - seconds) / 2
+    looks = [window(times, joints, start, seconds)]
+    first, last = np.clip(active_span(looks[0], start, seconds), times[0], times[-1])
+    for seconds in (max(0.8 * SECONDS, 1.2 * (last - first)), max(1.1 * SECONDS, 1.6 * (last - first))):
+        looks.append(window(times, joints, (first + last - seconds) / 2, seconds))
+    probabilities, familiar = model.judge(np.stack(looks))
+    return Verdict(
+        float(first), float(last), people, probabilities.mean(0), support(joints) * familiar.mean()
+    )
