@@ -3,10 +3,13 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from ..records.errors import InputError
+from ..records.files import AnyPath
 from ..records.layout import ANGLES, FORMATS, UNITS_PER_METRE, Layout
 
 Item = TypeVar("Item")
@@ -81,3 +84,14 @@ def progress(items: Iterable[Item], description: str = "Working", total: int | N
         total = len(items)
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         yield from bar.track(items, total=total, description=description)
+
+
+def check_distinct(inputs: Iterable[AnyPath | None], outputs: Iterable[AnyPath | None]) -> None:
+    """Refuse an output that would replace an input, or another output."""
+    taken = {Path(path).resolve() for path in inputs if path is not None}
+    for path in (Path(path) for path in outputs if path not in (None, "-")):
+        if path.resolve() in taken and (path.is_file() or not path.exists()):
+            raise InputError(
+                f"Writing {path} would replace a file that this command uses. Choose another name."
+            )
+        taken.add(path.resolve())

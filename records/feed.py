@@ -10,12 +10,13 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from .errors import InputError
-from .layout import MAX_METRES, MAX_RADIANS, MAX_SECONDS, Layout
+from .layout import MAX_HEIGHT_METRES, MAX_METRES, MAX_RADIANS, MAX_SECONDS, Layout
 from .limits import MAX_ID_CHARACTERS, MAX_LINE_BYTES
 
-PLAIN_METRES = 150.0
-"""With no unit declared, no badge ranges this far, and nobody moves this far between two lines."""
-PLAIN_HEIGHT_METRES = 3.0
+ROOM_METRES = 50.0
+FAR_METRES = 500.0
+"""With no unit declared, a source that is this far from its origin, and has never been within a room of it,
+is taken to count millimetres."""
 MAX_JOINTS = 256
 
 
@@ -69,6 +70,7 @@ class Feed:
         self._paths = {name: layout.columns.get(name, name) for name in fields}
         self._decode = msgspec.json.Decoder(_Line | list[_Line]).decode
         self._units = layout.units_per_metre
+        self._seen_in_metres = False
 
     def parse(self, payload: bytes, topic: str | None = None) -> list[Observation]:
         """The observations in a line or payload. There are none in a blank line, or from a tag with no fix."""
@@ -138,8 +140,19 @@ class Feed:
             )
         )
         if layout.unit is None:
-            _check_metres(observation)
+            self._check_metres(observation)
         return observation
+
+    def _check_metres(self, o: Observation) -> None:
+        far = max(abs(o.x or 0), abs(o.y or 0), o.distance or 0)
+        if o.joints:
+            far = max([far, *(abs(value or 0) for joint in o.joints if joint for value in joint[:3])])
+        if 0 < far < ROOM_METRES:
+            self._seen_in_metres = True
+        elif far >= FAR_METRES and not self._seen_in_metres:
+            raise InputError(f"A length of {far:g} looks like millimetres. Add --unit mm, cm or m.")
+        if o.height is not None and o.height > MAX_HEIGHT_METRES:
+            raise InputError(f"A height of {o.height:g} is not metres. Add --unit mm or cm.")
 
     def _radians(self, angle: float | None) -> float | None:
         if angle is None or self._layout.angles is None or not abs(angle) < MAX_METRES:
@@ -241,13 +254,3 @@ def _check_joints(joints: list[list[float | None] | None]) -> None:
             len(joint) not in (3, 4) or not all(value is None or abs(value) <= MAX_METRES for value in joint)
         ):
             raise InputError("A joint is [x, y, z] or [x, y, z, confidence] in finite numbers, or null.")
-
-
-def _check_metres(o: Observation) -> None:
-    """Refuse what is plainly not metres."""
-    far = max(abs(o.x or 0), abs(o.y or 0), o.distance or 0)
-    if o.joints:
-        far = max([far, *(abs(value or 0) for joint in o.joints if joint for value in joint[:3])])
-    if far > PLAIN_METRES or (o.height or 0) > PLAIN_HEIGHT_METRES:
-        value = far if far > PLAIN_METRES else o.height
-        raise InputError(f"A length of {value:g} does not look like metres. Add --unit mm, cm or m.")

@@ -13,7 +13,7 @@ from .files import AnyPath
 from .layout import Layout
 from .pose import Floats
 from .sampling import Sampling
-from .table import Codes, Source, Texts, read_table, table_frame, write_table
+from .table import Codes, Source, Texts, table_frame, write_table
 from .tracks import Tracks
 
 if TYPE_CHECKING:
@@ -103,9 +103,12 @@ class Groups:
 def read_groups(
     source: "Source | Groups", layout: Layout | None = None, tracks: Tracks | None = None
 ) -> Groups:
-    """Read a groups file, a publisher's labels or a data frame."""
+    """Read a groups file, a publisher's labels or a data frame.
+
+    Publishers list only the groups, so their labels need the `tracks`, unless those lie beside them.
+    """
     if isinstance(source, Groups):
         return source
-    table = read_table(source, times=["t"], texts=["id", "group"])
-    groups = Groups(table.numbers["t"], table.texts["id"], table.texts["group"])
-    return groups.take(np.lexsort((groups.person, groups.t)))
+    from .intake import groups_from
+
+    return groups_from(source, layout or Layout(), tracks)

@@ -1,31 +1,141 @@
-"""From a table as it was given to tracks that can be trusted."""
+"""From a table as it was given to tracks and groups that can be trusted."""
 
 import logging
 import math
+import os
+from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
+from . import publishers
 from .errors import InputError
 from .feed import check_id
+from .groups import Groups
 from .layout import MAX_METRES, MAX_SECONDS, Layout
 from .limits import MAX_FRAME_PEOPLE
+from .plausible import check_angles, check_tracks
 from .pose import Floats, Indices
-from .table import Source, Table, read_table
+from .table import MISSING, Codes, Source, Table, Texts, read_table
 from .tracks import OPTIONAL, Tracks
 
 log = logging.getLogger(__name__)
 
 
 def tracks_from(source: Source, layout: Layout) -> Tracks:
-    numbers = ("x", "y", *OPTIONAL)
-    table = read_table(
-        source, times=["t"], texts=["id"], numbers=numbers, optional=OPTIONAL, columns=layout.columns
+    if publisher := _publisher(source, layout):
+        table, layout = publishers.read_tracks_table(*publisher)
+    else:
+        numbers = ("x", "y", *OPTIONAL)
+        columns = {ours: theirs for ours, theirs in layout.columns.items() if ours != "group"}
+        table = read_table(
+            source, times=["t"], texts=["id"], numbers=numbers, optional=OPTIONAL, blank="xy", columns=columns
+        )
+    t, people = _seconds(table, layout), _people(table)
+    xy = np.column_stack([table.numbers.pop("x"), table.numbers.pop("y")])
+    xy /= layout.units_per_metre
+    lost = np.isnan(xy[:, 0])
+    table.refuse(
+        lost != np.isnan(xy[:, 1]), "only one of x and y is a number. Give both, or leave both empty."
     )
-    t = seconds(table, layout)
+    table.refuse(
+        (np.abs(xy) > MAX_METRES).any(axis=1), "this position is not on Earth. Mend it, or add --unit."
+    )
+    if lost.all():
+        raise InputError(f"{table.name} has no row with a position. Check the file, and --columns.")
+    if lost.any():
+        log.warning("%s: rows with no position are left out (%d of them).", table.name, lost.sum())
+    for name, values in table.numbers.items():
+        if name == "height":
+            table.numbers[name] = np.where(values > 0, values / layout.units_per_metre, np.nan)
+        else:
+            check_angles(table, name, layout)
+            table.numbers[name] = _radians(values, layout)
+    tracks = Tracks(t, people, xy, table.numbers)
+    if (rows := _order(table, t, people, xy, "in two places", ~lost)) is not None:
+        tracks = tracks.take(rows)
+    check_tracks(table.name, tracks, layout)
+    return tracks
+
+
+def groups_from(source: Source, layout: Layout, tracks: Tracks | None) -> Groups:
+    if publisher := _publisher(source, layout):
+        path, layout = publisher
+        if tracks is None:
+            tracks = tracks_from(publishers.tracks_beside(path, layout), layout)
+        return publishers.read_labels(path, layout, tracks)
+    # One --columns serves the tracks and their labels, so the labels may or may not use its names.
+    columns = {ours: theirs for ours, theirs in layout.columns.items() if ours in ("t", "id", "group")}
+    table = read_table(source, times=["t"], texts=["id", "group"], columns=columns, either=True)
+    t, people, given = _seconds(table, layout), _people(table), table.texts["group"]
+    names = {"": 0}
+    codes = [0 if name.lower() in MISSING else names.setdefault(name, len(names)) for name in given.names]
+    groups = Groups(t, people, Texts(list(names), np.array(codes, np.int32)[given.codes]))
+    rows = _order(table, t, people, groups.group[:, None], "in two groups", np.ones(len(t), bool))
+    return groups if rows is None else groups.take(rows)
+
+
+def _publisher(source: Source, layout: Layout) -> tuple[Path, Layout] | None:
+    if not isinstance(source, str | os.PathLike):
+        if layout.format not in (None, "csv"):
+            raise InputError(f"The {layout.format} format describes files. Give a path, not a data frame.")
+        return None
+    name = layout.format or publishers.recognise(Path(source))
+    return None if name == "csv" else (Path(source), replace(layout, format=name))
+
+
+def _seconds(table: Table, layout: Layout) -> Floats:
+    t = table.numbers.pop("t")
+    if layout.fps:
+        t = (t / layout.fps).round(6)
+    elif "frame" in layout.columns.get("t", "").lower() and not (t % 1).any():
+        raise InputError(f"{table.name}: t counts frames. Add --fps with the frames in a second.")
+    table.refuse(np.abs(t) > MAX_SECONDS, "t is too large for seconds. For milliseconds, add --fps 1000.")
+    return t
+
+
+def _people(table: Table) -> Texts:
     people = table.texts["id"]
-    xy = np.column_stack([table.numbers.pop("x"), table.numbers.pop("y")]) / layout.units_per_metre
-    return Tracks(t, people, xy, table.numbers).take(np.lexsort((people.codes, t)))
+    for code, name in enumerate(people.names):
+        try:
+            check_id(name)
+        except InputError as error:
+            raise table.error((people.codes == code).argmax(), str(error)) from None
+    return people
 
 
-def seconds(table: Table, layout: Layout) -> Floats:
-    return table.numbers.pop("t") / (layout.fps or 1)
+def _radians(angles: Floats, layout: Layout) -> Floats:
+    factor, offset = layout.to_radians
+    angles = angles * factor + offset
+    outside = np.abs(angles) > math.pi + 1e-3  # a rounded pi stays as it was written
+    angles[outside] = (angles[outside] + math.pi) % math.tau - math.pi
+    return angles
+
+
+def _order(
+    table: Table,
+    t: Floats,
+    people: Texts,
+    values: Floats | Codes,
+    clash: str,
+    keep: "np.typing.NDArray[np.bool_]",
+) -> Indices | None:
+    """The rows to keep, by time and then id, without repeats. None if that is all of them, as they are."""
+    person, rows = people.codes, None
+    if not (keep.all() and ((t[1:] > t[:-1]) | ((t[1:] == t[:-1]) & (person[1:] > person[:-1]))).all()):
+        rows = np.lexsort((person, t))
+        rows = rows[keep[rows]]
+        t, person = t[rows], person[rows]
+        again = np.flatnonzero((t[1:] == t[:-1]) & (person[1:] == person[:-1])) + 1
+        for place in again[(values[rows[again]] != values[rows[again - 1]]).any(axis=1)][:1]:
+            raise table.error(
+                rows[place],
+                f"{people.names[person[place]]!r} is {clash} at t={t[place]}. "
+                "Check that t is exact enough, and that --columns id=NAME picks one id for each person.",
+            )
+        rows, t = np.delete(rows, again), np.delete(t, again)
+    if len(full := t[MAX_FRAME_PEOPLE:][t[MAX_FRAME_PEOPLE:] == t[:-MAX_FRAME_PEOPLE]]):
+        raise InputError(
+            f"{table.name}: t={full[0]} has more than the limit of {MAX_FRAME_PEOPLE:,} people. Split the area."
+        )
+    return rows

@@ -13,6 +13,7 @@ ANGLES = {"radians": (1.0, 0.0), "degrees": (math.pi / 180, 0.0), "compass": (-m
 
 MAX_METRES = 1e8
 """Larger than any map grid's coordinates."""
+MAX_HEIGHT_METRES = 3.0
 MAX_SECONDS = 1e11
 """Unix time in milliseconds passed this in 1973, and in seconds it will in the year 5138."""
 MAX_RADIANS = 4 * math.pi + 0.01

@@ -31,6 +31,21 @@ log = logging.getLogger(__name__)
 Members = frozenset[str]
 Result: TypeAlias = "Source | Groups | Iterable[View]"
 
+MEANINGS = {
+    "f1_loose": "groups with two thirds of their members right, from per-frame means",
+    "f1_exact": "groups with every member right, from per-frame means",
+    "f1_loose_pooled": "as f1_loose, counted over all frames",
+    "f1_exact_pooled": "as f1_exact, counted over all frames",
+    "pair_f1": "pairs of people who are together",
+    "ari": "adjusted Rand index",
+    "rand": "Rand index",
+    "jaccard": "Jaccard index of pairs",
+    "one_view": "share of true groups whose members all hold one view",
+    "settle_median_s": "median time from a change until all whom it touches are right",
+    "settle_p90_s": "the same, 90th percentile",
+    "spurious_per_agent_min": "changes of view when nothing has happened",
+}
+
 SLACK_S = 1e-3
 """Clocks that differ by less than this are taken to agree."""
 SETTLED_S = 2.0

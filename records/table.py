@@ -129,13 +129,16 @@ def read_table(
     texts: Sequence[str] = (),
     times: Sequence[str] = (),
     optional: Collection[str] = (),
+    blank: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
+    either: bool = False,
     header: Sequence[str] | None = None,
 ) -> Table:
     """Read the named columns of a file or a data frame.
 
-    `times` are numbers that may also be ISO times. `optional` columns may be absent, or have empty cells.
-    `columns` gives the source's name for any of ours. `header` names the columns of a file that has no header.
+    `times` are numbers that may also be ISO times. `optional` columns may be absent, and they and `blank`
+    ones may have empty cells. `columns` gives the source's name for any of ours, and with `either` our own
+    name will do too. `header` names the columns of a file that has no header.
     """
     import duckdb
 
@@ -155,6 +158,9 @@ def read_table(
             table, found, rows = Table("The data frame"), list(map(str, frame.columns)), "frame"
             database.register("frame", frame.set_axis([f"c{index}" for index in range(len(found))], axis=1))
             types = list(map(str, database.sql("FROM frame").types))
+        if either:
+            keys = set(map(_key, found))
+            wanted = {ours: theirs if _key(theirs) in keys else ours for ours, theirs in wanted.items()}
         places = _places(table.name, found, wanted, required)
         cells = {
             name: (_text if name in texts else _number)(f"c{place}", types[place], name in times)
@@ -178,7 +184,7 @@ def read_table(
                 table.texts[name] = _fetch_texts(database, f"v{index}")
                 continue
             values = table.numbers[name] = _fetch(database, f"v{index}")
-            if (bad := np.isinf(values) if name in optional else ~np.isfinite(values)).any():
+            if (bad := np.isinf(values) if name in (*optional, *blank) else ~np.isfinite(values)).any():
                 row = int(bad.argmax())
                 line = table.file.row(row)[1] if table.file else list(map(str, source.iloc[row]))  # type: ignore
                 cell = "".join(line[places[name] :][:1]).strip()[:40]
