@@ -1,0 +1,27 @@
+from typing import Any
+
+import click
+
+from ...records.layout import Layout
+from ...testbed.experiment import Cast, Experiment
+from ...testbed.processes import Testbed
+from ...testbed.run import run_folder
+from ..experiment_options import experiment_options, print_summary
+from ..options import layout_options
+from ..staging import stage
+
+
+@click.command()
+@experiment_options
+@click.option("--speed", default=1.0, metavar="X", help="Play this much faster. The agents' clocks follow.")
+@click.option("--no-view", is_flag=True, help="Show neither the live table nor the page.")
+@layout_options
+def command(
+    tracks: str, out: str, labels: str | None, speed: float, no_view: bool, layout: Layout, **options: Any
+) -> None:
+    """Run one `ospace run` process for each person in TRACKS, on this machine's loopback only."""
+    testbed = Testbed(Cast.of(tracks, labels, layout, Experiment.of(**options)), speed)
+    folder = run_folder(out)
+    run = stage(testbed, view=not no_view)
+    run.write(folder)
+    print_summary(run.summary)

@@ -1,0 +1,42 @@
+"""The options that the live commands and the experiments share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+
+def _assignments(
+    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, Any]:
+    for value in values:
+        if "=" not in value:
+            raise click.BadParameter(f"{value!r} should be NAME=VALUE.")
+    return {name.strip(): text for name, _, text in (value.partition("=") for value in values)}
+
+
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    callback=_assignments,
+    metavar="NAME=VALUE",
+    help="Any agent setting (docs/settings.md). May be given more than once.",
+)
+
+
+def network_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --interface, --broker and --set, and pass them on as one dictionary, `settings`."""
+
+    @click.option("--interface", metavar="ADDRESS", help="Use only the interface with this IPv4 address.")
+    @click.option(
+        "--broker", metavar="URL", help="Use this MQTT broker: mqtt://host or mqtts://user@host:8883."
+    )
+    @set_option
+    @wraps(command)
+    def with_settings(*arguments: Any, settings: dict[str, Any], **options: Any) -> Any:
+        given = {name: value for name in ("interface", "broker") if (value := options.pop(name)) is not None}
+        return command(*arguments, settings=settings | given, **options)
+
+    return with_settings

@@ -1,0 +1,98 @@
+"""Every datagram is signed by its author and encrypted for the site.
+
+    version (1) | key epoch (2) | boot id (8) | counter (4) | sealed: author (8), body, signature (64)
+
+Each boot has its own key, derived from the site's, so a counter can serve as the nonce.
+"""
+
+from struct import Struct as Layout
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from msgspec import Struct
+
+from ..records.limits import MAX_DATAGRAM_BYTES
+from .certificate import SIGNATURE_BYTES, sign, verified
+
+WIRE_VERSION = 1
+HEADER = Layout(">BHQI")
+OVERHEAD = HEADER.size + 8 + SIGNATURE_BYTES + 16
+MAX_BODY_BYTES = MAX_DATAGRAM_BYTES - OVERHEAD
+
+_PURPOSE = b"ospace message"
+_NONCE = slice(3, HEADER.size)
+_MAX_CIPHERS = 2_048
+
+
+class Dropped(Exception):
+    """A datagram that changes nothing. The text is the cause under which it is counted."""
+
+
+class Opened(Struct, frozen=True):
+    """A datagram from a holder of the site key. Who wrote it is only a claim until `signed_by` says so."""
+
+    boot: int
+    counter: int
+    author: int
+    header: bytes
+    signed: bytes
+
+    @property
+    def body(self) -> bytes:
+        return self.signed[8:-SIGNATURE_BYTES]
+
+    def signed_by(self, key: Ed25519PublicKey) -> bool:
+        return verified(key, _PURPOSE + self.header, self.signed)
+
+
+def boot_of(datagram: bytes) -> bytes:
+    """Which running agent sent this, as far as an outsider can tell."""
+    return datagram[3:11]
+
+
+class Envelopes:
+    """Seals and opens the datagrams of one key epoch."""
+
+    def __init__(self, epoch: int, site_key: bytes) -> None:
+        self.epoch = epoch
+        self._site_key = site_key
+        self._ciphers: dict[int, ChaCha20Poly1305] = {}
+
+    def seal(self, key: Ed25519PrivateKey, author: int, boot: int, counter: int, body: bytes) -> bytes:
+        header = HEADER.pack(WIRE_VERSION, self.epoch, boot, counter)
+        cipher = self._ciphers.get(boot) or self._keep(boot, self._derive(boot))
+        return header + cipher.encrypt(
+            header[_NONCE], sign(key, _PURPOSE + header, author.to_bytes(8) + body), header
+        )
+
+    def open(self, datagram: bytes) -> Opened:
+        if not OVERHEAD <= len(datagram) <= MAX_DATAGRAM_BYTES:
+            raise Dropped("junk")
+        version, epoch, boot, counter = HEADER.unpack_from(datagram)
+        if version != WIRE_VERSION:
+            raise Dropped("junk")
+        if epoch != self.epoch:
+            raise Dropped("other key epoch")
+        header, known = datagram[: HEADER.size], self._ciphers.get(boot)
+        cipher = known or self._derive(boot)
+        try:
+            signed = cipher.decrypt(header[_NONCE], datagram[HEADER.size :], header)
+        except InvalidTag:
+            raise Dropped("altered" if known else "other site") from None
+        if not known:
+            self._keep(boot, cipher)
+        return Opened(boot, counter, int.from_bytes(signed[:8]), header, signed)
+
+    def _derive(self, boot: int) -> ChaCha20Poly1305:
+        return ChaCha20Poly1305(
+            HKDF(SHA256(), 32, boot.to_bytes(8), b"ospace boot key").derive(self._site_key)
+        )
+
+    def _keep(self, boot: int, cipher: ChaCha20Poly1305) -> ChaCha20Poly1305:
+        if len(self._ciphers) >= _MAX_CIPHERS:
+            del self._ciphers[next(iter(self._ciphers))]
+        self._ciphers[boot] = cipher
+        return cipher

@@ -1,0 +1,246 @@
+"""One real `ospace run` process for each person, on this machine's loopback only."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from ..agent.agent import Observer
+from ..identity.certificate import Role
+from ..identity.site import Site
+from ..records.errors import InputError, OspaceError
+from ..records.feed import Observation
+from ..records.groups import Groups
+from ..records.layout import Layout
+from ..records.table import Source
+from ..records.tracks import Tracks
+from ..records.views import View
+from ..transport.multicast import LOOPBACK
+from .experiment import SIMULATED_ONLY, Cast, Experiment
+from .run import Run
+
+SPAWN_AHEAD = 3.0
+"""Real seconds before a person's first row at which their process starts, to be ready in time."""
+MAX_PROCESSES = 400
+PATIENCE = 10.0
+
+
+class Process:
+    """An agent that is fed through its standard input, and so exits when the testbed does, however that ends."""
+
+    def __init__(self, identity: Path, settings: Mapping[str, Any]) -> None:
+        options = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "ospace.console",
+            "run",
+            str(identity),
+            "--source",
+            "-",
+            "--unit",
+            "m",
+        ]
+        self.child = subprocess.Popen(
+            [*command, "--testbed", *options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the testbed, which then stops its agents in order
+        )
+        assert self.child.stdin
+        self._input = self.child.stdin
+        os.set_blocking(self._input.fileno(), False)
+        self.ready = False
+        self.views: list[View] = []
+        self.cost: dict[str, float] = {}
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def feed(self, observations: Sequence[Observation]) -> None:
+        # The first byte that a process reads is its cue to start.
+        lines = b"\n" + b"".join(_line(each) + b"\n" for each in observations)
+        with suppress(OSError, ValueError):  # an agent that was killed or has hung misses the frame
+            os.write(self._input.fileno(), lines)
+
+    def stop(self) -> None:
+        self._input.close()
+
+    def reap(self, by: float) -> None:
+        try:
+            self.child.wait(max(0.1, by - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            self.child.kill()
+            self.child.wait()
+        self._reader.join()
+
+    def _read(self) -> None:
+        assert self.child.stdout
+        with self.child.stdout as output:
+            self.ready = bool(output.readline())
+            for line in output:
+                if line.startswith(b'{"cost"'):
+                    self.cost = json.loads(line)["cost"]
+                elif line.endswith(b"\n"):
+                    self.views.append(msgspec.json.decode(line, type=View))
+
+
+def _line(observation: Observation) -> bytes:
+    fields = msgspec.structs.asdict(observation)
+    given = {name: value for name, value in fields.items() if value is not None and name != "withdrawn"}
+    return msgspec.json.encode(given | ({"x": None} if observation.withdrawn else {}))
+
+
+class Testbed:
+    """Inside `async with`, `observer` watches and `play` runs the recording. Afterwards `result` holds the run."""
+
+    __test__ = False
+
+    def __init__(self, cast: Cast, speed: float = 1.0) -> None:
+        if not 0 < speed <= 1_000:
+            raise InputError(f"--speed cannot be {speed}. Give a factor above 0, and at most 1000.")
+        for name in SIMULATED_ONLY:
+            if getattr(cast.experiment, name) != getattr(Experiment(), name):
+                raise InputError(f"{name} exists in the simulator only. Use simulate.")
+        if (most := cast.most_at_once) > MAX_PROCESSES:
+            raise InputError(
+                f"{most} agents would run at once, and a testbed's limit is {MAX_PROCESSES}. Use simulate."
+            )
+        self.cast, self._speed = cast, speed
+        self.processes: dict[str, Process] = {}
+        self._site = Site.new()
+        self._stack = AsyncExitStack()
+        self._watched: list[dict[str, Collection[str]]] = []
+        self._origin = time.time()
+        self._began: float | None = None
+        self._settings = cast.experiment.agent_settings | {
+            "speed": speed,
+            "interface": LOOPBACK,
+            "port": _free_port(),
+        }
+        identity = self._site.certify(cast.observer, Role.OBSERVER)
+        self.observer = Observer(identity, cast.settings.changed(self._settings))
+
+    @property
+    def t(self) -> float:
+        """The recording's clock."""
+        return (
+            self.cast.start + (time.monotonic() - self._began) * self._speed
+            if self._began
+            else self.cast.start
+        )
+
+    async def __aenter__(self) -> Self:
+        self._folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="ospace-")))
+        await self._stack.enter_async_context(self.observer)
+        self._stack.callback(self._stop_all)
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        await self._stack.aclose()
+
+    async def play(self) -> None:
+        cast, ahead = self.cast, SPAWN_AHEAD * self._speed
+        waiting = sorted(cast.carriers, key=cast.first.__getitem__, reverse=True)
+        running: set[str] = set()
+        for name in cast.providers:
+            self._spawn(name, Role.PROVIDER)
+        for frame, feeds in cast.feeds():
+            while waiting and cast.first[waiting[-1]] <= frame.t + ahead:
+                self._spawn(waiting.pop(), Role.PERSON)
+            if self._began:
+                await self._watch(frame.t)
+            else:
+                await self._all_ready()
+                self._origin, self._began = time.time(), time.monotonic()
+            for name in [name for name in running if cast.last.get(name, cast.end) < frame.t]:
+                running.remove(name)
+                self.processes[name].stop()
+            running.update(feeds)
+            for name, observations in feeds.items():
+                self.processes[name].feed(observations)
+        await self._watch(cast.end)
+
+    def result(self) -> Run:
+        costs = [process.cost for process in self.processes.values() if process.cost]
+        agents = [self.processes[name].cost for name in self.cast.carriers if name in self.processes]
+        busy = [cost for cost in agents if cost] or costs
+        return Run.of(
+            self.cast,
+            (self._retimed(view) for process in self.processes.values() for view in process.views),
+            self._watched,
+            packets=int(sum(cost.get("packets", 0) for cost in costs)),
+            size=int(sum(cost.get("bytes", 0) for cost in costs)),
+            agent_seconds=self._speed * sum(cost["seconds"] for cost in costs),
+            extra={
+                "speed": self._speed,
+                "peak_rss_mib": round(max((cost["rss_mib"] or 0 for cost in busy), default=0), 1),
+                "cpu_share": round(max((cost["cpu"] / cost["seconds"] for cost in busy), default=0), 4),
+            },
+        )
+
+    def _spawn(self, name: str, role: Role) -> None:
+        experiment = self.cast.experiment
+        path = self._folder / f"{len(self.processes)}.identity"
+        self._site.certify(name, role).save(path)
+        self.processes[name] = Process(
+            path, self._settings | {"loss": experiment.loss, "burst": experiment.burst}
+        )
+
+    async def _all_ready(self) -> None:
+        while late := [name for name, process in self.processes.items() if not process.ready]:
+            if failed := [name for name in late if self.processes[name].child.poll() is not None]:
+                raise OspaceError(f"The agent of {failed[0]!r} did not start. Its own message is above.")
+            await asyncio.sleep(0.05)
+
+    async def _watch(self, t: float) -> None:
+        await asyncio.sleep((t - self.t) / self._speed)
+        situations = self.observer.node.situations(self.observer.now())
+        self._watched.append({each.id: each.members for each in situations})
+
+    def _retimed(self, view: View) -> View:
+        def recorded(unix: float) -> float:
+            return round(self.cast.start + max(0.0, unix - self._origin) * self._speed, 3)
+
+        gestures = tuple(replace(each, t=recorded(each.t)) for each in view.gestures)
+        return replace(view, t=recorded(view.t), since=recorded(view.since or view.t), gestures=gestures)
+
+    def _stop_all(self) -> None:
+        for process in self.processes.values():
+            process.stop()
+        by = time.monotonic() + PATIENCE + len(self.processes) / 10
+        for process in self.processes.values():
+            process.reap(by)
+
+
+def _free_port() -> int:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.bind((LOOPBACK, 0))
+        return probe.getsockname()[1]
+
+
+async def run_testbed(
+    tracks: "Source | Tracks",
+    labels: "Source | Groups | None" = None,
+    *,
+    layout: Layout | None = None,
+    speed: float = 1.0,
+    **options: Any,
+) -> Run:
+    """Run a process for each person. Options are those fields of `Experiment` that need no simulator."""
+    testbed = Testbed(Cast.of(tracks, labels, layout, Experiment.of(**options)), speed)
+    async with testbed:
+        await testbed.play()
+    return testbed.result()
