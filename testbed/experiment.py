@@ -63,7 +63,9 @@ class Experiment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return msgspec.convert(options, cls)
         except msgspec.ValidationError as error:
             cause, _, option = str(error).partition(" - at `$.")
-            raise InputError(f"--{option.strip('`').replace('_', '-')}: {cause}." if option else cause) from error
+            raise InputError(
+                f"--{option.strip('`').replace('_', '-')}: {cause}." if option else cause
+            ) from error
 
     @property
     def agent_settings(self) -> dict[str, Any]:
@@ -109,7 +111,11 @@ class Cast:
 
     @classmethod
     def of(
-        cls, tracks: "Source | Tracks", labels: "Source | Groups | None", layout: Layout | None, experiment: Experiment
+        cls,
+        tracks: "Source | Tracks",
+        labels: "Source | Groups | None",
+        layout: Layout | None,
+        experiment: Experiment,
     ) -> "Cast":
         recording = read_tracks(tracks, layout)
         return cls(recording, None if labels is None else read_groups(labels, layout, recording), experiment)
@@ -123,11 +129,7 @@ class Cast:
         """Each frame, with the observations for every device that is running then."""
         carriers, experiment = set(self.carriers), self.experiment
         for frame, (t, seen) in zip(self.tracks.frames(), replayed(self.tracks.frames()), strict=True):
-            feeds: SIMULATED_ONLY = (
-    *("protocol", "liars", "lie", "delay", "jitter", "duplicates"),
-    *("one_way", "partitions", "crashes", "outage", "restart", "drift"),
-)
-Feeds = dict.fromkeys(self.providers, seen)
+            feeds: Feeds = dict.fromkeys(self.providers, seen)
             for each in seen:
                 if each.id in carriers and t <= self.last[each.id]:
                     feeds[each.id] = [replace(each, id=None)]
@@ -153,15 +155,21 @@ Feeds = dict.fromkeys(self.providers, seen)
                     together = bool(truth[name]) and truth[name] == truth[other]
                     reading = together != (self._random.random() < noise)
                     mass = 1 - 2 * noise
-                    feeds[name].append(Observation(id=other, belief=mass * reading, disbelief=mass * (not reading)))
+                    feeds[name].append(
+                        Observation(id=other, belief=mass * reading, disbelief=mass * (not reading))
+                    )
 
 
 def within(frame: Frame, reach: float) -> dict[str, list[str]]:
     """Everyone's neighbours."""
     from scipy.spatial import KDTree
 
-    found: Sequence[list[int]] = KDTree(frame.xy).query_ball_point(frame.xy, reach, return_sorted=True).tolist()
-    return {frame.ids[me]: [frame.ids[other] for other in near if other != me] for me, near in enumerate(found)}
+    found: Sequence[list[int]] = (
+        KDTree(frame.xy).query_ball_point(frame.xy, reach, return_sorted=True).tolist()
+    )
+    return {
+        frame.ids[me]: [frame.ids[other] for other in near if other != me] for me, near in enumerate(found)
+    }
 
 
 def _unused(stem: str, taken: Sequence[str], count: int) -> Iterator[str]:
