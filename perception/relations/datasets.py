@@ -87,7 +87,8 @@ def read_published(folder: Path, families: str = "all") -> Summary:
     )
     means = read_table(folder / MEANS, texts=["category", "observable"], numbers=["dyads", "mean", "sd"])
     for table in (histograms, means):
-        table.refuse(np.less(list(table.numbers.values()), 0).any(0), "a number is negative. Correct it.")
+        for name, values in table.numbers.items():
+            table.refuse(values < 0, f"{name} is negative. Correct it.")
     shares = np.array([_histograms(histograms, relation) for relation in RELATIONS])
     # Where no spread is published, all of it is taken to lie between pairs: the cautious guess.
     centre, spread = moments(shares)
@@ -114,7 +115,7 @@ def _histograms(table: Table, relation: str) -> Floats:
     for n, observable in enumerate(OBSERVABLES):
         rows = _rows(table, relation, observable)
         low, high, density = rows[rows[:, 0].argsort()].T
-        edges = LOW[n] + WIDTH[n] * np.arange(counts.shape[1] + 1)
+        edges = LOW[n] + WIDTH[n] * np.arange(CENTRES.shape[1] + 1)
         counts[n] = (
             np.diff(np.interp(edges, [low[0], *high], [0, *(density * (high - low)).cumsum()])) * IS_BIN[n]
         )

@@ -78,7 +78,7 @@ def cross_validate(
             rows = np.flatnonzero(relations == relation)
             training[rng.choice(rows, round(TRAINING_SHARE * len(rows)), replace=False)] = True
         model = fit(Summary.of(relations[training], counts[training]))
-        scores.append(confusion(model, [walks[row] for row in np.flatnonzero(~training)], classes))
+        scores.append(confusion(model, [walks[row] for row in np.flatnonzero(~training).tolist()], classes))
     by_sample = [score.by_sample for score in scores if score.by_sample is not None]
     by_trajectory = np.mean([score.by_trajectory for score in scores], axis=0)
     return Confusion(np.mean(by_sample, axis=0) if by_sample else None, by_trajectory)

@@ -22,8 +22,8 @@ WOBBLE_IN_SPREAD = 0.25
 """The share of the wobble's variance that a measured spread between pairs still holds."""
 STRAY = 0.005
 """The share of pairs that fit no class. It bounds what any one observable can prove."""
-BLUR = 1.0
-"""No component is narrower than this many standard errors: the pairs say how fine a shape can be trusted."""
+FEW_PAIRS = 14
+"""A class with this many pairs takes half its shape from all the classes, so that chance is not learned."""
 COMPONENTS = 8
 ROUNDS = 60
 
@@ -43,7 +43,9 @@ class Habits(Struct, frozen=True, dict=True):
         shares, pairs = shares_of(summary.by_pair), np.maximum(summary.pairs, 1)
         mean, deviation = moments(shares)
         deviation = np.maximum(deviation, WIDTH)
-        weights, means, widths = _mixture(shares, np.maximum(BLUR * deviation / np.sqrt(pairs), WIDTH))
+        borrowed = (1 / (1 + (pairs / FEW_PAIRS) ** 2))[..., None]
+        steadied = (1 - borrowed) * shares + borrowed * shares.mean(0)
+        weights, means, widths = _mixture(steadied, np.maximum(deviation / np.sqrt(pairs), WIDTH))
         between = (summary.spread / deviation) ** 2
         lasting = np.maximum(between - WOBBLE_IN_SPREAD, 0) / (1 - WOBBLE_IN_SPREAD)
         # A few pairs may be alike by chance, so the estimate errs on the wide side.
@@ -97,7 +99,10 @@ def _normal(x: Floats, mean: Floats, width: Floats) -> Floats:
 
 
 def _mixture(shares: Floats, blur: Floats) -> tuple[Floats, Floats, Floats]:
-    """Expectation maximisation on all the histograms at once, starting from equal slices of each."""
+    """Expectation maximisation on all the histograms at once, starting from equal slices of each.
+
+    No component is narrower than `blur`.
+    """
     x, mass = CENTRES[:, None], shares[:, :, None]
     slices = np.minimum((mass.cumsum(-1) - mass / 2) * COMPONENTS, COMPONENTS - 1).astype(np.intp)
     owned = mass * (slices == np.arange(COMPONENTS)[:, None])

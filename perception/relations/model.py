@@ -1,6 +1,6 @@
 """A relation model: one classifier, or two in stages, and the opinion that its verdict amounts to."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
@@ -25,6 +25,8 @@ METHODS: dict[str, type[Classifier]] = {
     "kl": KullbackLeibler,
     "js": JensenShannon,
 }
+
+TWO_STAGES = (WORK_OR_LEISURE, WITHIN_LEISURE)
 
 MAX_CONFIDENCE = 0.95
 """No walk, however long, settles what two people are to each other."""
@@ -59,7 +61,7 @@ class Model(Struct, frozen=True):
         arrays = load_model(SHIPPED / "relations.npz" if path is None else path, "relations")
         try:
             method = str(arrays["method"])
-            kind = METHODS[method]
+            kind: Any = METHODS[method]
             stages = (
                 kind(*(arrays[f"{stage}.{name}"][()] for name in kind.__struct_fields__))
                 for stage in range(int(arrays["stages"]))
@@ -75,7 +77,8 @@ class Model(Struct, frozen=True):
     def check(self) -> None:
         """Fail now, and not in a running agent, if the arrays do not fit together."""
         states = self.start()[None]
-        self.update(states, (LOW + HIGH)[None] / 2)
+        with np.errstate(all="ignore"):
+            self.update(states, (LOW + HIGH)[None] / 2)
         if len(self.opinion(states[0]).beliefs) != len(RELATIONS):
             raise ValueError("The model has other classes.")
 
@@ -126,16 +129,14 @@ class Model(Struct, frozen=True):
         return [(stage, states[:, ends[n] : ends[n + 1]]) for n, stage in enumerate(self.stages)]
 
 
-TWO_STAGES = (WORK_OR_LEISURE, WITHIN_LEISURE)
-
-
 def _chained(verdicts: list[Floats]) -> Floats:
     """The paper's hierarchy: only a pair that the first stage finds at leisure goes on to the second."""
     if len(verdicts) == 1:
         return verdicts[0]
     (work, leisure), kinds = verdicts[0].T, shares_of(verdicts[1])
     # Work takes no more than it can while the first stage's decision stays the likeliest class.
-    kept = np.where(work >= leisure, work, np.minimum(work, 0.99 * leisure * kinds.max(-1)))
+    ceiling: Floats = 0.99 * leisure * kinds.max(-1)
+    kept = np.where(np.less(work, leisure), np.minimum(work, ceiling), work)
     return np.column_stack([kept, (work + leisure - kept)[:, None] * kinds])
 
 

@@ -19,14 +19,16 @@ LOW: Floats = np.array([0.0, 0.5, 0.0, 0.0])
 HIGH: Floats = np.array([2.0, 2.0, 0.5, 1.125])
 BINS: Indices = np.array([80, 90, 60, 150])
 WIDTH: Floats = (HIGH - LOW) / BINS
-CENTRES: Floats = LOW[:, None] + WIDTH[:, None] * (np.arange(BINS.max()) + 0.5)
+CENTRES: Floats = np.outer(WIDTH, np.arange(int(BINS.max())) + 0.5) + LOW[:, None]
 """Shape (observable, bin). Every histogram has this shape, with zeros past its observable's last bin."""
-IS_BIN: NDArray[np.bool_] = np.arange(BINS.max()) < BINS[:, None]
+IS_BIN: NDArray[np.bool_] = np.less(CENTRES, HIGH[:, None])
 
 STEP = 0.5
 """Seconds of walking that one sample stands for, whatever the frame rate."""
 MAX_HOLD = 1.0
 """Seconds back that one frame may speak for. A longer silence is no evidence."""
+MAX_AGE = 2.0
+"""Seconds after which a held pose no longer shows that its person walks."""
 
 
 def usable(samples: Floats) -> NDArray[np.bool_]:
@@ -61,7 +63,8 @@ class Sampler:
         for pair, sample in zip(
             present, _observe(frame, [(row[a], row[b]) for a, b in present]), strict=True
         ):
-            if sample[SPEED] >= LOW[SPEED]:
+            # Two who walk opposite ways are walking too. They get an opinion, which says nothing.
+            if max(sample[SPEED], sample[VELOCITY_DIFFERENCE]) >= LOW[SPEED]:
                 due = min(max(before.get(pair, frame.t + STEP / 2), frame.t - MAX_HOLD), frame.t + STEP)
                 count = int((frame.t - due) / STEP + 1 + 1e-6)
                 taken += [(pair, sample)] * count
@@ -73,7 +76,8 @@ def _observe(frame: Frame, rows: list[tuple[int, int]]) -> Floats:
     if not rows:
         return np.empty((0, len(OBSERVABLES)))
     a, b = np.array(rows).T
-    va, vb = frame.velocity[a], frame.velocity[b]
+    velocity = np.where(frame.age[:, None] <= MAX_AGE, frame.velocity, np.nan)
+    va, vb = velocity[a], velocity[b]
     vectors = np.array([frame.xy[a] - frame.xy[b], (va + vb) / 2, (va - vb) / 2])
     height = np.where(frame.height > 0, frame.height, np.nan)  # trackers that measure none write 0
     return np.vstack([np.hypot(vectors[..., 0], vectors[..., 1]), np.abs(height[a] - height[b])]).T

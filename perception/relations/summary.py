@@ -52,7 +52,7 @@ class Summary(Struct, frozen=True):
         """From each pair's relation and `Walk.counts`."""
         shares = shares_of(counts)
         means = (shares * CENTRES).sum(-1)
-        each = cls(1.0 * counts.any(-1), counts, shares, means, np.zeros_like(means))
+        each = cls(np.sign(counts.sum(-1)), counts, shares, means, np.zeros_like(means))
         return each.pooled([np.flatnonzero(relations == r).tolist() for r in range(len(RELATIONS))])
 
     def pooled(self, classes: Classes) -> "Summary":

@@ -46,7 +46,7 @@ def from_table(summary: Summary, relation: int, observable: int, rng: Generator)
         return from_histograms(summary, relation, observable, rng)
     deviation = moments(shares_of(summary.by_sample[relation]))[1][observable]
     lasting = _lasting(summary, relation, observable)
-    habit = rng.normal(summary.centre[relation, observable], deviation * np.sqrt(lasting))
+    habit = summary.centre[relation, observable] + deviation * lasting**0.5 * rng.standard_normal()
     return rng.normal(habit, deviation * np.sqrt(1 - lasting), LONGEST)
 
 
@@ -67,7 +67,7 @@ def generate(
 
 def _lasting(summary: Summary, relation: int, observable: int) -> float:
     deviation = max(moments(shares_of(summary.by_sample[relation]))[1][observable], WIDTH[observable])
-    between = min(summary.spread[relation, observable] / deviation, 1) ** 2
+    between = min(float(summary.spread[relation, observable] / deviation), 1.0) ** 2
     return UNPUBLISHED_LASTING.get(observable, max(between - WOBBLE_IN_MEAN, 0) / (1 - WOBBLE_IN_MEAN))
 
 
