@@ -121,7 +121,7 @@ class ObserverNode(Node):
         situations = self.situations(now)
         evidence, name, handle = self._census.evidence, self.names.name, self.names.handle
         self._conduct.review({who: peer.message.gist.affirms for who, peer in evidence.peers.items()}, now)
-        poses, score = evidence.poses(), evidence.scorer()
+        poses, score = evidence.poses(), evidence.scorer(now)
         groups = [sorted(map(handle, situation.members)) for situation in situations]
         everyone = evidence.peers.keys() | poses.keys() | {who for group in groups for who in group}
         pairs = {pair for group in groups for pair in combinations(group, 2)}

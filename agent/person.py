@@ -58,6 +58,8 @@ class PersonNode(Node):
         self.changes: deque[View] = deque(maxlen=64)
         """Views not yet taken by whoever drives the node."""
         self._random = random
+        self._arriving = b""
+        self._datagrams: dict[Handle, bytes] = {}
         self._shares = settings.node.share_pose
         self._own: Sample | None = None
         self._told: Sample | None = None
@@ -88,6 +90,10 @@ class PersonNode(Node):
         self._look(now + POSES_ARRIVE if seen.x is not None else now)
         self._stir(now)
 
+    def receive(self, datagram: bytes, now: float) -> None:
+        self._arriving = datagram
+        super().receive(datagram, now)
+
     def tick(self, now: float) -> list[Outgoing]:
         protocol = self.protocol
         self._locate(now)
@@ -99,6 +105,9 @@ class PersonNode(Node):
         if message := protocol.advance(now):
             self._told = self._own
             outgoing = self._send(message, self.places, now)
+        while protocol.relay.due:
+            if datagram := self._datagrams.pop(protocol.relay.due.pop(), None):
+                outgoing.append(Outgoing(datagram, self.places))
         self._show(protocol.shown, now)
         if self.wire.hurried or self.names.pending:
             protocol.pace.want(now + self.settings.node.reaction)
@@ -141,11 +150,12 @@ class PersonNode(Node):
             if self._is_news(message.pose, earlier.message.pose if earlier else None):
                 self._look(now + self.settings.node.reaction)
             protocol.receive(author, message, now)
+            self._datagrams[author] = self._arriving
         elif report := packet.report:
             protocol.receive_report(author, report, now)
             if not report.lasting_ids and self.me in report.people:
                 self._named_by = author
-        if protocol.stirred or (message and message.roster and message.roster.cues):
+        if protocol.stirred or protocol.relay.due or (message and message.roster and message.roster.cues):
             self._stir(now)
 
     def _is_news(self, pose: SharedPose | None, earlier: SharedPose | None) -> bool:
@@ -207,6 +217,7 @@ class PersonNode(Node):
         """Let go of peers who have walked away. In a crowd, shrink the range until the table has room."""
         peers, full = self.protocol.evidence.peers, 100 * self.settings.node.range
         gaps = {who: self._gap_cm(peer.message.pose) for who, peer in peers.items()}
+        self._datagrams = {who: each for who, each in self._datagrams.items() if who in peers}
         crowded = len(gaps) > 0.9 * MAX_PEERS
         self._reach_cm = (
             sorted(gaps.values())[int(0.8 * MAX_PEERS)] if crowded else min(full, 1.02 * self._reach_cm + 1)

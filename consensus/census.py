@@ -61,7 +61,7 @@ class Census:
 
     def _without_agents(self, taken: set[Handle], now: float) -> list[Found]:
         evidence = self.evidence
-        score = evidence.scorer()
+        score = evidence.scorer(now)
         rows = (item for survey in evidence.surveys.values() for item in survey.items())
         pairs = {(a, b) for a, row in rows if a not in taken for b in row if a < b and b not in taken}
         scores = {pair: value for pair in sorted(pairs) if (value := score(*pair)) is not None}

@@ -18,6 +18,8 @@ Rows = dict[Handle, dict[Handle, Code]]
 Scores = list[tuple[Handle, Handle, float]]
 
 APART_CODE = encode(APART.belief, APART.disbelief)
+OVERDUE = 1.2
+"""Heartbeats of silence after which a message has surely been lost."""
 MAX_PROVIDERS = 64
 _NOTHING: dict[Handle, Code] = {}
 
@@ -136,13 +138,15 @@ class Evidence:
         }
         return {author: code for author, code in (own | seen).items() if code}
 
-    def scorer(self) -> Callable[[Handle, Handle], float | None]:
+    def scorer(self, now: float) -> Callable[[Handle, Handle], float | None]:
         """The probability that a pair is together, or None if nobody has an opinion on it.
 
         This is averaging fusion, done on the evidence behind each opinion so that it can be looked up.
         """
         rules, rows, trust, surveys = self.rules, self.rows, self.trust, self.surveys
         floor, slack = rules.min_uncertainty, rules.consent_slack
+        late = now - OVERDUE * rules.heartbeat
+        overdue = {who: peer.heard for who, peer in self.peers.items() if peer.heard < late}
         objections = {(a, b) for a, others in self.objections.items() for b in others}
 
         def score(a: Handle, b: Handle) -> float | None:
@@ -152,6 +156,12 @@ class Evidence:
             consent = 1.0
             for author, other in (a, b), (b, a):
                 if code := rows.get(author, _NOTHING).get(other):
+                    if (
+                        author in overdue
+                        and overdue.get(other, now) > overdue[author]
+                        and author in rows.get(other, ())
+                    ):
+                        continue  # its news was lost, and the other's word is later
                     r, s, weight, plausibility = _weigh(code, trust.get(author, 1.0), floor)
                     pro, contra, weights = pro + r, contra + s, weights + weight
                     # Others may vouch for a pair, but not past what its own two people find plausible.
@@ -170,13 +180,13 @@ class Evidence:
         return score
 
     def around(
-        self, seeds: Iterable[Handle], leanings: Mapping[Handle, Collection[Handle]]
+        self, seeds: Iterable[Handle], leanings: Mapping[Handle, Collection[Handle]], now: float
     ) -> tuple[set[Handle], Scores]:
         """Everyone who could share a group with one of the seeds, and the scores of their pairs.
 
         `leanings` says whom each agent would put itself with, so that most pairs need no look.
         """
-        score, keeps = self.scorer(), 0.5 - self.rules.hysteresis
+        score, keeps = self.scorer(now), 0.5 - self.rules.hysteresis
         absent = {who for who in self.gone if not any(who in rows for rows in self.surveys.values())}
         order = [seed for seed in dict.fromkeys(seeds) if seed not in absent]
         crowd = set(order)

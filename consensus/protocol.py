@@ -30,6 +30,7 @@ from .messages import (
     acknowledgement,
     pack_codes,
 )
+from .relay import Relay
 from .rules import Rules
 from .timing import Pace
 
@@ -73,6 +74,7 @@ class Protocol:
         self.me, self.rules, self._notary, self._random = me, rules, notary, random
         self.evidence = Evidence(rules, MAX_PEERS)
         self.pace = Pace(rules, now)
+        self.relay = Relay(self.evidence, random)
         self.head = me
         self.proposal: Collection[Handle] = (me,)
         self.shown: Held | None = None
@@ -123,6 +125,8 @@ class Protocol:
                 self._asked = self.stirred = True
         elif (roster := message.roster) and roster.head == self.head:
             self._offer(author, message, roster, now)
+        if message.kind is Kind.REQUEST:
+            self.relay.hear_request(author, message, now)
 
     def receive_report(self, author: Handle, report: Report, now: float) -> None:
         self.evidence.hear_report(author, report, now)
@@ -143,7 +147,8 @@ class Protocol:
         self._regroup(now)
         self._elect(now)
         members = self._lead(now) if self.head == self.me else self._follow(now)
-        told = self._gist, self.head, self._consent.objections, self._asking_since < inf, members
+        relayed = self.evidence.lease.lossy and self._held and self._held.roster.members
+        told = self._gist, self.head, self._consent.objections, self._asking_since < inf, members or relayed
         if told != self._told:
             self._told = told
             self.pace.changed(now, self.evidence.lease.lossy)
@@ -185,7 +190,7 @@ class Protocol:
 
         old = self._origin.roster.members if self._origin else ()
         self._crowd, self._scores = evidence.around(
-            (me, *old), {who: gist.leans for who, gist in gists.items()}
+            (me, *old), {who: gist.leans for who, gist in gists.items()}, now
         )
         # Hysteresis rests on signed rosters, which all agents share, and not on each one's own last guess.
         before: dict[Handle, int] = {}

@@ -23,8 +23,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Time between those copies. Higher repairs later."""
     request_gap: Seconds = 0.25
     """Time between requests to a head. Higher joins later on a lossy link."""
-    relay_gap: Seconds = 1.0
-    """Time before the same peer's message is passed on again. Higher saves bytes, and repairs later."""
+    relay_after: Seconds = 0.4
+    """How long a neighbour's request goes unanswered before it is passed on. Higher saves messages."""
 
     # Leases
     min_lease: Seconds = 2.6
@@ -53,7 +53,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     """How much one pair can count for or against a group. Higher lets a single pair decide."""
     hysteresis: Share = 0.08
     """The head start of things as they are. Higher is steadier, and slower to follow a change."""
-    switch_rate: Share = 0.02
+    switch_rate: Share = 0.003
     """How often a second a pair is expected to meet or part. Higher follows noise as well as change."""
 
     # Consent and trust
