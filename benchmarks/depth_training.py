@@ -36,7 +36,7 @@ def random_room(rng):
     camera = render.pinhole(*size, focal, hexagon=rng.random() < 0.3, **place)
     if rng.random() < 0.4:  # the blank border of a registered image
         camera.lit[: rng.integers(1, 10)] = camera.lit[:, -rng.integers(1, 10) :] = False
-    spots = [(x, x * u(-slope, slope)) for x in u(1.3, 7, rng.integers(2, 12))]
+    spots = [(x, x * u(-slope, slope)) for x in u(1.6, 8, rng.integers(2, 16))]
     pieces = [shapes.furniture(rng, *spot) for spot in spots]
     for bearing in (u(-0.6, 0.6), u(0.9, 1.7), -u(0.9, 1.7)):
         if rng.random() < 0.6:
@@ -56,8 +56,10 @@ def random_crowd(rng, spots, slope):
             x, y = np.add(people[-1][1:3], rng.normal(0, 0.45, 2))
         others = spots + [person[1:3] for person in people]
         if x > 0.4 and min(np.hypot(x - a, y - b) for a, b in others) > 0.4:
-            body = shapes.Body(rng, rng.uniform(1.15, 1.5) if rng.random() < 0.04 else None)
-            body.stride = rng.uniform(0, 0.45) * rng.integers(2)
+            kind = rng.choice(["adult", "child", "seated", "plain"], p=[0.79, 0.03, 0.06, 0.12])
+            height = rng.uniform(1.15, 1.5) if kind == "child" else None
+            body = shapes.Body(rng, height, seated=kind == "seated", plain=kind == "plain")
+            body.stride = rng.uniform(0, 0.45) * rng.integers(2) * (kind != "seated")
             people.append((body, x, y, rng.uniform(-np.pi, np.pi)))
     return people
 
@@ -78,12 +80,13 @@ def roughened(rng, exact, owner):
     depth, owner = np.minimum(exact[rows, columns], 50), owner[rows, columns]
     depth += blotches(rng.uniform(1, 4)) * rng.uniform(0, 0.018)
     if rng.random() < 0.5:
-        depth += blotches(1) * depth**2 * rng.uniform(0, 0.002)
+        depth += blotches(1) * depth**2 * rng.uniform(0, 0.003)
         shifted = np.arange(depth.shape[1]) + 10 / depth
         depth[shifted < np.maximum.accumulate(shifted, axis=1) - 0.5] = np.inf
-    depth[blotches(rng.uniform(1, 5)) > np.where(owner < 0, rng.uniform(0.3, 3), rng.uniform(1.6, 4))] = (
-        np.inf
+    sturdiness = np.where(
+        owner < 0, rng.uniform(0.3, 3) - np.clip(depth / 3 - 1, 0, 0.7), rng.uniform(1.6, 4)
     )
+    depth[blotches(rng.uniform(1, 5)) > sturdiness] = np.inf
     return depth, owner
 
 
@@ -96,6 +99,11 @@ def examples(seed):
     for _ in range(4):
         people = random_crowd(rng, spots, slope)
         exact, owner = render.with_people(camera, room, [body.at(0, *pose) for body, *pose in people])
+        for index, (body, *_) in enumerate(people):
+            if rng.random() < 0.1:  # dark hair gives no reading
+                mine = np.flatnonzero(owner == index)
+                heights = camera.origin[2] + camera.rays[..., 2].take(mine) * exact.take(mine)
+                exact.flat[mine[heights > body.top - rng.uniform(0.03, 0.2)]] = np.inf
         exact, owner = roughened(rng, exact, owner)
         sensor = render.Sensor(*rng.uniform(0, [0.005, 0.04, 0.04, 0.7]))
         depth = pinhole.resample(Shot(0, sensor.read(camera, exact, rng), lens))
@@ -106,7 +114,7 @@ def examples(seed):
         whose, (x, y, z) = owner.take(summits.pixels), summits.points.T
         wanted = (whose >= 0) | (rng.random(len(z)) < 0.3)
         for index, (body, *pose) in enumerate(people):
-            top = floor.to_floor((np.array([*pose[:2], body.height]) - camera.origin) @ camera.to_room)
+            top = floor.to_floor((np.array([*pose[:2], body.top]) - camera.origin) @ camera.to_room)
             bearing = np.arctan2(y, x)
             offset = (top[0] - x + 1j * (top[1] - y)) * np.exp(-1j * bearing)
             own = (whose == index) & (abs(offset) < 0.35)
@@ -186,8 +194,8 @@ def train(patches, context, targets, epochs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rooms", type=int, default=6000)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--rooms", type=int, default=9000)
+    parser.add_argument("--epochs", type=int, default=14)
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     batches = [batch(number, options.cache) for number in range(options.rooms // ROOMS_IN_A_BATCH)]

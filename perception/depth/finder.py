@@ -17,7 +17,7 @@ from scipy.special import log_softmax
 from ...records.pose import Floats, Indices
 from ..modelfile import SHIPPED, Arrays, load_model
 from .floor import Floor
-from .lens import Image, Pinhole
+from .lens import Image, Mask, Pinhole
 
 LOWEST, HIGHEST, FARTHEST = 0.9, 2.2, 8.0
 SUMMIT_SPACING = 0.17
@@ -41,6 +41,8 @@ class Summits(Struct, frozen=True):
     """The image's pixel for each of a patch's."""
     context: Image
     """The summit's height, its range, and how steeply the camera looks down on it."""
+    at_edge: Mask
+    """The patch runs off the side of the image."""
 
 
 class Shapes(Struct, frozen=True):
@@ -89,7 +91,8 @@ def find_summits(depth: Image, pinhole: Pinhole, floor: Floor) -> Summits:
     patches[~in_view] = HIDDEN
     context = np.stack([(points[:, 2] - 1.5) * 3, np.hypot(reach, drop) / 2 - 1.5, steepness * 2], axis=1)
     solid = (abs(patches) <= THICKNESS).sum(axis=(1, 2)) >= 16
-    return Summits(pixels[solid], points[solid], patches[solid], sampled[solid], context[solid])
+    at_edge = np.count_nonzero(in_view[solid, np.argmin(abs(ABOVE + 0.3))], axis=1) < len(ACROSS)
+    return Summits(pixels[solid], points[solid], patches[solid], sampled[solid], context[solid], at_edge)
 
 
 def _tops(depth: Image, z: Image) -> Indices:

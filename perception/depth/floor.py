@@ -13,7 +13,8 @@ UPRIGHT = np.array([0.0, -1.0, 0.0])
 MAX_TILT = np.radians(68)
 """Without an accelerometer, a floor seen more steeply cannot be told from a wall seen from the front."""
 MAX_ACCELEROMETER_ERROR = np.radians(10)
-MIN_SHARE = 0.02
+SAMPLES = 4000
+MIN_SHARE = 0.015
 """Of the readings, that a floor must hold."""
 MIN_CAMERA_HEIGHT = 0.5
 
@@ -50,12 +51,14 @@ class Surfaces:
     """A sample of an image's points, each with the normal of the surface around it."""
 
     def __init__(self, depth: Image, pinhole: Pinhole) -> None:
-        step = max(2, round(pinhole.focal / 35))
-        grid = np.moveaxis(pinhole.rays * np.where(depth > 0, depth, np.nan), 0, -1)[::step, ::step]
-        normals = np.cross(grid[2:, 1:-1] - grid[:-2, 1:-1], grid[1:-1, 2:] - grid[1:-1, :-2])
+        step, k = max(1, round((depth.size / SAMPLES) ** 0.5)), max(2, round(pinhole.focal / 45))
+        grid = np.moveaxis(pinhole.rays * np.where((depth > 0) & (depth < np.inf), depth, np.nan), 0, -1)
+        before, middle, after = slice(None, -2 * k, step), slice(k, -k, step), slice(2 * k, None, step)
+        down, right = grid[after, middle] - grid[before, middle], grid[middle, after] - grid[middle, before]
+        normals = np.cross(down, right)
         lengths = np.linalg.norm(normals, axis=-1)
-        known = (lengths > 0) & np.isfinite(grid[1:-1, 1:-1, 2])
-        self.points: Floats = grid[1:-1, 1:-1][known].astype(float)
+        known = (lengths > 0) & np.isfinite(grid[middle, middle, 2])
+        self.points: Floats = grid[middle, middle][known].astype(float)
         self.normals: Floats = normals[known] / lengths[known, None]
         self.tolerance: Floats = 0.02 + 0.008 * self.points[:, 2]
 
@@ -88,7 +91,7 @@ def find_floor(surfaces: Surfaces, up: Floats | None = None) -> Floor | None:
     """`up` is the accelerometer's word, if there is one."""
     points, normals = surfaces.points, surfaces.normals
     expected, slack = (UPRIGHT, MAX_TILT) if up is None else (up, MAX_ACCELEROMETER_ERROR)
-    enough = max(20, MIN_SHARE * len(points))
+    enough = max(25, MIN_SHARE * len(points))
     seeds = np.flatnonzero(normals @ expected > np.cos(slack))
     if len(seeds) < enough:
         return None

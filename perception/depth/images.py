@@ -13,6 +13,7 @@ import av
 import msgspec
 import numpy as np
 from av.container import InputContainer
+from av.error import FFmpegError
 
 from ...records.errors import InputError
 from ...records.pose import Floats
@@ -63,7 +64,7 @@ def read_folder(folder: Path) -> Reel:
             (image,) = codec.decode(av.Packet(path.read_bytes())) + codec.decode(None)
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
-        except (av.FFmpegError, ValueError) as error:
+        except (FFmpegError, ValueError) as error:
             if path.name != names[-1] or len(names) == 1:
                 raise InputError(
                     f"{path} is not a PNG image, or is damaged. Replace or remove it."
@@ -114,7 +115,7 @@ def read_mkv(path: Path) -> Reel:
     with file:
         try:
             container = av.open(file, "r", format="matroska")
-        except (av.FFmpegError, OSError) as error:
+        except (FFmpegError, OSError) as error:
             raise InputError(
                 f"{path} is not a Matroska file, or ends in its header. Record it again."
             ) from error
@@ -133,6 +134,7 @@ def _depth_track(path: Path, container: InputContainer) -> Reel:
     except ValueError as error:
         raise InputError(f"{path}: its calibration cannot be used: {error}. {remedy}") from error
     lens, imu = calibration.lens, [s for s in container.streams if s.metadata.get("title") == "IMU"]
+    order = "<u2" if depth.codec_context.pix_fmt == "gray16le" else ">u2"
     up: Floats | None = None
     last, damaged = -1.0, False
     try:
@@ -143,9 +145,9 @@ def _depth_track(path: Path, container: InputContainer) -> Reel:
                 continue
             t = -1.0 if packet.pts is None else float(packet.pts * packet.time_base)
             if t > last and packet.size == 2 * lens.width * lens.height:
-                last, image = t, np.frombuffer(packet, ">u2").reshape(lens.height, lens.width)
+                last, image = t, np.frombuffer(bytes(packet), order).reshape(lens.height, lens.width)
                 yield t, partial(Shot, t, image, lens, up=up)
-    except av.FFmpegError:
+    except FFmpegError:
         damaged = True
     if last < 0:
         raise InputError(f"{path} ends before its first depth frame. Record it again.")

@@ -1,6 +1,7 @@
 """A live Azure Kinect or Orbbec Femto, through pyk4a."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
@@ -24,6 +25,9 @@ class CameraError(OspaceError):
 
 class Kinect:
     def __init__(self, index: int) -> None:
+        # The SDKs log to standard output, where our results go.
+        os.environ.setdefault("K4A_ENABLE_LOG_TO_STDOUT", "0")
+        os.environ.setdefault("K4ABT_ENABLE_LOG_TO_STDOUT", "0")
         try:
             self._sdk: Any = import_module("pyk4a")
         except ImportError as error:

@@ -62,7 +62,7 @@ class Pinhole:
         self.focal = min(FOCAL, lens.fx, lens.fy)
         reach = int(MAX_SLOPE * self.focal)
         # Rays pass through pixel centres, so that a small image is taken as it is.
-        steps = np.arange(-reach, reach + 1)
+        steps = np.arange(-reach, reach + 1, dtype=np.float64)
         x, y = np.meshgrid((steps - lens.cx % 1) / self.focal, (steps - lens.cy % 1) / self.focal)
         u, v = (np.rint(pixel).astype(np.intp) for pixel in lens.project(x, y))
         inside = (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
@@ -82,6 +82,6 @@ class Pinhole:
         scale = self.focal / np.maximum(points[2], 0.01)
         u = points[0] * scale + (0.5 - self.rays[0, 0, 0] * self.focal)
         v = points[1] * scale + (0.5 - self.rays[1, 0, 0] * self.focal)
-        within = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
+        within: Mask = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
         index = (v.astype(np.intp) * columns + u.astype(np.intp)) * within
         return index, within & self.inside.take(index)

@@ -43,6 +43,7 @@ class Room:
         if shot.t - self._floor_checked >= (FLOOR_CHECK_S if self.floor else FLOOR_CHECK_S / 10):
             self._check_floor(shot)
         if self.floor is None:
+            self._background.learn(self._depth, dt, lambda pixels: np.zeros(len(pixels), bool))
             return []
         sightings = self._sightings(self.floor)
         if shot.skeletons is not None:
@@ -54,7 +55,7 @@ class Room:
     def _check_floor(self, shot: Shot) -> None:
         """A crowd may hide the floor at first, and a camera may be knocked."""
         first, self._floor_checked = self._floor_checked == -math.inf, shot.t
-        surfaces = Surfaces(self._depth, self.pinhole)
+        surfaces = Surfaces(self._depth if self.floor else self._background.depth, self.pinhole)
         found = given_floor(self._settings, shot.up) or find_floor(surfaces, shot.up)
         rival, self._rival = self._rival, None
         if found is None:
@@ -93,6 +94,7 @@ class Room:
         moved = np.clip(2 * moved - 0.5, 0, 1)
         evidence = shapes.log_odds + MOVED * moved
         weights = (evidence > CLEAR) * np.maximum(moved, UNMOVED_WEIGHT * (shapes.height > UPRIGHT_HEIGHT))
+        weights *= 1 + (evidence > CERTAIN + MOVED)
         sightings: list[Sighting] = []
         for i in np.argsort(-evidence)[: np.count_nonzero(evidence > FAINT)]:
             at = complex(*shapes.xy[i])
@@ -107,6 +109,7 @@ class Room:
                     whole=height - top < 0.06,
                     facing=np.exp(np.interp(HEADINGS, directions, shapes.facing[i], period=2 * np.pi)),
                     weight=float(weights[i]),
+                    at_edge=bool(summits.at_edge[i]),
                     certain=bool(shapes.log_odds[i] > CERTAIN),
                 )
             )
@@ -128,5 +131,5 @@ class Room:
         assert self.floor
         points: Image = self.pinhole.rays.reshape(3, -1)[:, pixels] * self._depth.take(pixels)
         x, y, _ = self.floor.to_floor(points.T).T
-        people = np.array([track.at for track in self._tracker.tracks if track.certain_s], complex)
+        people = np.array([track.at for track in self._tracker.tracks if track.certain_s >= 1], complex)
         return (abs(x + 1j * y - people[:, None]) < BODY_REACH).any(axis=0)

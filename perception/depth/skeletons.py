@@ -45,7 +45,7 @@ def sight_skeletons(skeletons: Sequence[Floats] | Floats, floor: Floor) -> list[
         whole = bool(np.isfinite(z[HEAD]))
         sightings.append(
             Sighting(
-                at=complex(np.nanmean(trunk)),
+                at=complex(trunk[np.isfinite(trunk)].mean()),
                 height=float(z[HEAD] + CROWN if whole else np.nanmax(z) + 2 * CROWN),
                 whole=whole,
                 facing=np.exp(20 * bool(ahead) * (np.cos(HEADINGS - np.angle(ahead)) - 1)),

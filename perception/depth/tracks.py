@@ -20,10 +20,11 @@ Place = Literal["covered", "empty", "outside"]
 
 HEADINGS = np.arange(48) * (2 * np.pi / 48)
 TURNS = np.angle(np.exp(1j * (HEADINGS[:, None] - HEADINGS)))
+SAME_WAY = (1 + np.cos(TURNS)) / 2
 
 POSITION_ERROR, HEIGHT_ERROR = 0.07, 0.03
 SPEED_SPREAD, SPEED_MEMORY_S = 0.6, 1.5
-NEWCOMERS = 0.01
+NEWCOMERS, NEWCOMERS_AT_EDGE = 0.005, 0.05
 """The density of people with no track, per square metre. A match must be likelier than a newcomer."""
 SURE_ODDS = 8.0
 """How much likelier than any other reading of the frame a match must be."""
@@ -46,6 +47,7 @@ class Sighting(Struct, frozen=True, kw_only=True):
     """How much it counts towards starting a track. At 0 it only continues one."""
     certain: bool = True
     """Its shape alone says that it is a person."""
+    at_edge: bool = False
     joints: Floats | None = None
 
 
@@ -73,17 +75,20 @@ class Track:
     def log_odds(self, t: float, sighting: Sighting) -> float:
         """That the sighting is this person, against its being a newcomer."""
         dt, miss = t - self.seen, abs(sighting.at - self.expected(t))
+        if miss > 1 + 2 * dt:
+            return -math.inf
         # People who stand mostly stay put, and otherwise walk.
         walking = self._predicted_spread(dt)[0, 0] + POSITION_ERROR**2
         standing = min(walking, 0.15**2 + 0.01 * dt) if abs(self.velocity) < WALKING else walking
         density = sum(math.exp(-(miss**2) / (2 * v)) / (4 * math.pi * v) for v in (walking, standing))
         # A glitch in one frame's position or height must not end a track.
-        density += 0.1 * (miss < 0.45 + dt and dt < 0.3)
+        density += 0.2 * math.exp(-(miss**2) / (2 * 0.25**2)) * (dt < 0.3)
         error = HEIGHT_ERROR if sighting.whole and self._heights else 4 * HEIGHT_ERROR
         alike = math.exp(-(((sighting.height - self.height) / error) ** 2) / 2) * (1 + 0.03 / error)
-        return math.log(density * (alike + (0.3 if dt < 0.3 else 0.01)) / NEWCOMERS + 1e-9) - (
-            not sighting.weight
-        )
+        odds = density * (alike + (0.3 if dt < 0.3 else 0.01)) * (1 if sighting.weight else 0.4)
+        if dt < 0.5:  # too soon to have turned round
+            odds *= 0.2 + 0.8 * (self._facing @ SAME_WAY @ sighting.facing) / sighting.facing.sum()
+        return math.log(odds / (NEWCOMERS_AT_EDGE if sighting.at_edge else NEWCOMERS) + 1e-9)
 
     def update(self, t: float, sighting: Sighting) -> None:
         dt, expected = t - self.seen, self.expected(t)
@@ -167,7 +172,7 @@ class Tracker:
 
     def _confirm(self, t: float, trial: Track) -> None:
         """Whoever is missing and might be this person has lost their id: it could only go astray now."""
-        here = Sighting(at=trial.at, height=trial.height, whole=True, facing=HEADINGS)
+        here = Sighting(at=trial.at, height=trial.height, whole=True, facing=np.ones(len(HEADINGS)))
         self.tracks = [track for track in self.tracks if track.seen == t or track.log_odds(t, here) < 0]
         trial.id = str(next(self._numbers))
         self.tracks.append(trial)

@@ -34,21 +34,23 @@ def moved(solids, turn, shift):
 
 
 class Body:
-    """One person's build, clothes and habits. Built 1.75 m tall facing +x, and then scaled."""
+    """One person's build, clothes and habits. Built 1.75 m tall facing +x, and then scaled.
 
-    def __init__(self, rng, height=None):
+    A `plain` body is a dummy: a ball on a barrel, with few signs of which side is its front.
+    """
+
+    SEAT_DROP = 0.4
+
+    def __init__(self, rng, height=None, seated=False, plain=False):
         u = rng.uniform
         self.height = height or float(np.clip(rng.normal(1.71, 0.1), 1.48, 2.0))
-        self.wide, self.deep, self.arm, self.leg = (
-            u(0.15, 0.22),
-            u(0.095, 0.155),
-            u(0.04, 0.062),
-            u(0.065, 0.095),
-        )
-        self.lean, self.phase, self.stance = u(-0.04, 0.13), u(0, 100), u(0, 0.09)
+        self.wide, self.deep, self.arm, self.leg = u([0.15, 0.095, 0.04, 0.065], [0.22, 0.155, 0.062, 0.095])
+        self.seated, self.feet = seated, not plain or rng.random() < 0.5
+        self.top = self.height * (1 - seated * self.SEAT_DROP / 1.75)
+        self.lean, self.phase, self.stance = u(-0.06, 0.13 + 0.2 * seated), u(0, 100), u(0, 0.09)
         self.last, self.stride = None, 0.0
         wide, deep, shoulder, skull = self.wide, self.deep, u(1.38, 1.46), u(0.92, 1.25)
-        self.shoulder, self.neck = shoulder, np.array([u(0, 0.06), 0, 1.75 - 0.115 * skull])
+        self.shoulder, self.neck = shoulder, np.array([u(-0.01, 0.06), 0, 1.75 - 0.115 * skull])
         self.trunk = [
             ball((0, 0, shoulder - 0.16), (deep, wide, 0.24)),
             ball((-0.01, 0, shoulder - 0.02), (u(0.06, 0.1), wide + u(0.01, 0.05), u(0.06, 0.1))),
@@ -69,11 +71,8 @@ class Body:
             (0.15, self.trunk, ball((-deep - 0.05, 0, 1.2), (u(0.07, 0.13), 0.16, 0.24))),  # rucksack
             (0.3, self.trunk, ball((deep * 0.5, 0, shoulder - 0.17), (0.08, wide * 0.8, 0.08))),  # chest
             (0.25, self.trunk, ball((0, 0, 0.95), (deep + 0.02, wide + 0.02, u(0.2, 0.45)), ROD)),  # coat
-            (
-                0.1,
-                self.trunk,
-                ball((0, rng.choice([-1, 1]) * (wide + 0.1), u(0.6, 1)), (0.17, 0.07, 0.16)),
-            ),  # bag
+            (0.1, self.trunk, ball((0, wide + 0.1, u(0.6, 1)), (0.17, 0.07, 0.16))),  # bag
+            (0.05, self.trunk, box((deep + 0.17, 0, u(1, 1.25)), u(0.1, 0.4, 3))),  # parcel
         ]
         for chance, part, solid in extras:
             if rng.random() < chance:
@@ -88,6 +87,11 @@ class Body:
         ]
         chosen = rng.choice(5, 2, p=[0.62, 0.2, 0.1, 0.05, 0.03])
         self.arms = np.array(habits)[chosen] + rng.normal(0, [0.1, 0.06, 0.15, 0.1], (2, 4))
+        if plain:
+            self.lean, self.neck[0] = 0, u(0, 0.04) * rng.integers(2)
+            barrel = ball((0, 0, 1.15), (deep, wide + u(0, 0.04), u(0.3, 0.38)), rng.choice([BALL, ROD]))
+            self.trunk, self.head = [barrel, self.trunk[4]], self.head[: rng.integers(1, 3)]
+            self.arms = np.array([(0, u(0, 0.15), 0, 0)] * 2)
 
     def at(self, t, x, y, heading):
         """The body at this pose. It strides when it has moved since the last call."""
@@ -107,19 +111,23 @@ class Body:
             bend += forward - side * swing + 0.15 * math.sin(0.9 * idle + side)
             forearm, _ = limb(elbow, bend, side * inward, 0.38, self.arm * 0.8)
             upper += [arm, forearm]
-            thigh, knee = limb(
-                np.array([0, side * 0.09, 0.9]), side * swing, side * self.stance, 0.43, self.leg
-            )
+            hip, raised = np.array([0, side * 0.09, 0.9]), 1.5 if self.seated else side * swing
+            thigh, knee = limb(hip, raised, side * self.stance, 0.43, self.leg)
             shin, ankle = limb(knee, side * swing - self.stride * 0.6 - 0.05, 0, 0.41, self.leg * 0.72)
-            lower += [thigh, shin, ball(ankle + np.array([0.06, 0, -0.02]), (0.135, 0.05, 0.05))]
+            lower += [thigh, shin, ball(ankle + np.array([0.06, 0, -0.02]), (0.135, 0.05, 0.05))][
+                : 2 + self.feet
+            ]
         bow, chest = rotation(1, self.lean), np.array([0, 0, 1.2])
         solids = lower + moved(upper, bow, chest - bow @ chest)
-        return moved(solids, rotation(2, heading) * self.height / 1.75, np.array([x, y, 0]))
+        if self.seated:
+            solids += [box((0, 0, 0.8), (0.45, 0.45, 0.06)), box((-0.22, 0, 1.1), (0.05, 0.42, 0.4))]
+        turn = rotation(2, heading) * self.height / 1.75
+        return moved(solids, turn, np.array([x, y, self.top - self.height]))
 
 
 def furniture(rng, x, y):
     """One random piece, with its foot at (x, y). Several kinds are as tall and as narrow as a person."""
-    u, kind = rng.uniform, rng.integers(9)
+    u, kind = rng.uniform, rng.integers(11)
     tall = u(1.1, 2.1)
     pole = ball((0, 0, tall / 2), (0.025, 0.025, tall / 2), ROD)
     if kind == 0:  # a desk with screens and boxes
@@ -145,6 +153,10 @@ def furniture(rng, x, y):
     elif kind == 7:  # shelves
         solids = [box((0, 0, z), (0.35, 1, 0.03)) for z in np.arange(0.3, tall, 0.4)]
         solids += [box((0, u(-0.5, 0.5), u(0.4, tall)), u(0.1, 0.4, 3)) for _ in range(6)]
+    elif kind in (8, 9):  # a heap of anything
+        places = np.c_[rng.normal(0, 0.3, (9, 2)), u(0.3, tall, 9)]
+        solids = [box(place, u(0.08, 0.6, 3), u(0, 3)) for place in places[:6]]
+        solids += [ball(place, u(0.06, 0.3, 3), rng.choice([BALL, ROD])) for place in places[6:]]
     else:  # a coat stand
         solids = [pole]
         solids += [
