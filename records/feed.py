@@ -1,6 +1,7 @@
 """The feed: JSON lines that tell an agent what its device senses."""
 
 import math
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
@@ -81,7 +82,8 @@ class Feed:
         except msgspec.ValidationError as error:
             raise InputError(f"A value has the wrong type or size: {error}.") from None
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise InputError(f"Not JSON ({error}). Send one object on each line, in UTF-8.") from None
+            cause = "NaN and Infinity are no numbers" if re.search(rb":\s*-?(NaN|Inf)", payload) else error
+            raise InputError(f"Not JSON ({cause}). Send one object on each line, in UTF-8.") from None
 
     def _lines(self, payload: bytes, topic: str | None) -> list[_Line]:
         if not self._layout.columns:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from . import publishers
 from .errors import InputError
@@ -39,7 +40,7 @@ def tracks_from(source: Source, layout: Layout) -> Tracks:
         lost != np.isnan(xy[:, 1]), "only one of x and y is a number. Give both, or leave both empty."
     )
     table.refuse(
-        (np.abs(xy) > MAX_METRES).any(axis=1), "this position is not on Earth. Mend it, or add --unit."
+        np.hypot(xy[:, 0], xy[:, 1]) > MAX_METRES, "this position is not on Earth. Mend it, or add --unit."
     )
     if lost.all():
         raise InputError(f"{table.name} has no row with a position. Check the file, and --columns.")
@@ -118,7 +119,7 @@ def _order(
     people: Texts,
     values: Floats | Codes,
     clash: str,
-    keep: "np.typing.NDArray[np.bool_]",
+    keep: NDArray[np.bool_],
 ) -> Indices | None:
     """The rows to keep, by time and then id, without repeats. None if that is all of them, as they are."""
     person, rows = people.codes, None
@@ -127,7 +128,8 @@ def _order(
         rows = rows[keep[rows]]
         t, person = t[rows], person[rows]
         again = np.flatnonzero((t[1:] == t[:-1]) & (person[1:] == person[:-1])) + 1
-        for place in again[(values[rows[again]] != values[rows[again - 1]]).any(axis=1)][:1]:
+        if len(clashes := again[(values[rows[again]] != values[rows[again - 1]]).any(axis=1)]):
+            place = int(clashes[0])
             raise table.error(
                 rows[place],
                 f"{people.names[person[place]]!r} is {clash} at t={t[place]}. "

@@ -14,12 +14,14 @@ from .tracks import Tracks
 SAMPLE_ROWS = 100_000
 SAMPLE_FRAMES = 40
 SPRINT_M_S = 12.0
-CRAWL_M_S = 0.05
-"""Nobody crosses a room this slowly."""
+STROLL_M_S = 0.4
+"""In a crowd that walks, the quickest are quicker than this."""
+SHUFFLE_M_S = 0.07
+"""And in one that stands, than this."""
 APART_M = 25.0
 """In centimetres even an embrace is further apart than this, and in metres some people come closer."""
 TOUCHING_M = 0.05
-LONGEST_PERIOD_S = 30.0
+LONGEST_PERIOD_S = 10.0
 
 
 def check_angles(table: Table, name: str, layout: Layout) -> None:
@@ -63,12 +65,8 @@ def check_tracks(name: str, tracks: Tracks, layout: Layout) -> None:
             sample.height <= MAX_HEIGHT_METRES
         ):
             raise InputError(f"{name}: height is not in metres. Give all lengths one unit, and add --unit.")
-    counted = len(seconds) and not (sample.t % 1).any() and sample.t[0] < 1e9  # Unix time is no count
-    if (
-        layout.fps is None
-        and counted
-        and (np.median(seconds) > LONGEST_PERIOD_S or _pace(sample) < CRAWL_M_S)
-    ):
+    whole = len(seconds) >= 10 and not (sample.t % 1).any() and sample.t[0] < 1e9  # Unix time is no count
+    if layout.fps is None and whole and _too_slow(sample, float(np.median(seconds))):
         raise InputError(
             f"{name}: t looks like frame numbers or milliseconds, since people would barely move. "
             "Add --fps RATE: 1000 for milliseconds, or 1 if they are seconds."
@@ -81,11 +79,19 @@ def _moves(tracks: Tracks, lag: int) -> tuple[Floats, Floats]:
     return np.hypot(*(tracks.xy[after] - tracks.xy[before]).T), tracks.t[after] - tracks.t[before]
 
 
-def _pace(tracks: Tracks) -> float:
-    """How quickly the quickest people cover a metre. Infinite if nobody does."""
+def _too_slow(tracks: Tracks, period: float) -> bool:
+    near, far = _pace(tracks, 1.0), _pace(tracks, 4.0)
+    walks_in_slow_motion = 0.6 * near < far < STROLL_M_S
+    # People marked every few seconds can be very still, so there it is the step that has to be tiny.
+    frozen = near * (period if period <= 5 else 1) < SHUFFLE_M_S
+    return period > LONGEST_PERIOD_S or walks_in_slow_motion or frozen
+
+
+def _pace(tracks: Tracks, distance: float) -> float:
+    """How quickly the quickest people cover a distance. Infinite if nobody does."""
     for lag in (2**power for power in range(10)):
         metres, seconds = _moves(tracks, lag)
-        if len(metres) and (far := np.quantile(metres, 0.995)) >= 1:
+        if len(metres) and (far := np.quantile(metres, 0.995)) >= distance:
             return float(np.median((metres / seconds)[metres >= far]))
     return math.inf
 

@@ -1,11 +1,10 @@
-# pyright: reportUnknownMemberType=false
 """Tracks and labels in the layouts of the ATC, ETH/UCY, SALSA and Verona data sets."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +14,8 @@ from .groups import Groups
 from .layout import Layout
 from .pose import Floats
 from .sampling import steps
-from .table import Table, Texts, read_table, reading
+from .sheet import reading
+from .table import Table, Texts, read_table
 from .tracks import Tracks
 
 ATC_COLUMNS = ("t", "id", "x", "y", "height", "speed", "course", "heading")
@@ -143,7 +143,7 @@ def _matlab(path: Path, cells: str, times: str) -> tuple[list[Any], Floats]:
 
     with reading(path), path.open("rb") as file:
         try:
-            content: Any = loadmat(file)
+            content: Any = loadmat(cast(Any, file))
             frames, t = list(content[cells].ravel()), np.hstack(content[times].ravel()).ravel().astype(float)
         except Exception:  # scipy names no exception for a damaged file, and raises many kinds
             frames, t = [], np.empty(0)
@@ -174,8 +174,8 @@ def _verona_labels(path: Path, layout: Layout) -> dict[float, list[Party]]:
     frames, t = _matlab(path, "GTgroups", "GTtimestamp")
     _, start, fps = _verona(path.with_name("features.mat"), layout)
     try:
-        parties: list[list[Party]] = [[_ids(np.ravel(party)) for party in frame.ravel()] for frame in frames]
-    except (ValueError, TypeError):
+        parties: list[list[Party]] = [[_ids(party.ravel()) for party in frame.ravel()] for frame in frames]
+    except (ValueError, TypeError, AttributeError):
         raise InputError(f"{path}: each frame of GTgroups should hold lists of ids.") from None
     return dict(zip(((t - start) / fps).tolist(), parties, strict=True))
 

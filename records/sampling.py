@@ -44,12 +44,12 @@ class Sampling:
 
     def frames(self) -> Iterator[tuple[float, slice | Indices]]:
         """Each frame's time, and the latest row of each person in it."""
-        rows = np.arange(0)
+        rows: Indices = np.arange(0)
         for t, (start, end) in zip(self.times.tolist(), pairwise(self.starts.tolist()), strict=True):
             if self._held_until is None:
                 yield t, slice(start, end)
                 continue
-            rows = np.concatenate([rows[self._held_until[rows] > t], np.arange(start, end)])
+            rows = np.concatenate((rows.compress(self._held_until[rows] > t), np.arange(start, end)))
             rows = rows[self._successor[rows] >= end]
             yield t, rows[self._person[rows].argsort()]
 

@@ -1,7 +1,10 @@
 """A stream of observations as frames, for detection in one place."""
 
+import logging
+import math
 import time
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,70 +12,109 @@ from .errors import InputError
 from .feed import Observation
 from .limits import MAX_FRAME_PEOPLE
 from .pose import Frame
-from .sampling import HOLD_PERIODS, MAX_HOLD_S
+from .sampling import FRESH_SHARE, HOLD_PERIODS, MAX_HOLD_S
+
+log = logging.getLogger(__name__)
 
 SWEEP_S = 1.0
 """No frame gathers lines that are further apart than this."""
+LATE_S = 10.0
+MAX_LATE_LINES = 100
+"""After this many late lines in a row, it is the clock that is wrong."""
 
 
 def feed_frames(observations: Iterable[Observation]) -> Iterator[Frame]:
-    """Gather positions into frames. A frame ends when someone is reported again, or a second has passed.
+    """Gather positions into frames. Each is given as soon as a line of the next one arrives.
 
     A line with no `t` is stamped as it arrives, and one with no `id` is about "me". Other lines are passed over.
     """
-    room = _Room()
+    room, late = _Room(), 0
+    epoch = time.time() - time.monotonic()
     for seen in observations:
-        person = seen.id or "me"
         if seen.x is None and not seen.withdrawn:
             continue
-        t = time.time() if seen.t is None else seen.t
-        if room.fresh and t != room.now and (person in room.fresh or abs(t - room.opened) > SWEEP_S):
+        person, t = seen.id or "me", epoch + time.monotonic() if seen.t is None else seen.t
+        late = late + 1 if t < room.now - LATE_S else 0
+        if late == MAX_LATE_LINES:
+            raise InputError(f"The feed went back from t={room.now} to {t}. Send its lines in time order.")
+        if late:
+            log.warning("Skipped %r at t=%s, which came after t=%s.", person, t, room.now)
+            continue
+        if room.ends_before(person, t, stamped=seen.t is not None):
             yield room.frame()
         room.add(person, t, seen)
     if room.fresh:
         yield room.frame()
 
 
+class _Report(NamedTuple):
+    t: float
+    frame: int
+    gap: float
+    """Since the person's report before this one."""
+    until: float
+    skips: int
+    """How many of the person's reports in a row have come after a frame without one."""
+    values: tuple[float | None, ...]
+
+
 class _Room:
-    """Everyone's latest pose."""
+    """Everyone's latest report, and the frame that is being gathered."""
 
     def __init__(self) -> None:
         self.fresh: set[str] = set()
-        self.opened = self.now = -np.inf
-        self._poses: dict[str, tuple[float, float, tuple[float | None, ...]]] = {}
-        """When it was measured, for how long it is held, and its values."""
+        self.now = self._opened = self._swept = -math.inf
+        self._count, self._period = 0, SWEEP_S
+        self._shown: dict[str, _Report] = {}
+        self._latest: dict[str, _Report] = {}
+        """Also of those no longer shown, so that a slow tag's period can be learned."""
+        self._one_instant = False
+
+    def ends_before(self, person: str, t: float, stamped: bool) -> bool:
+        if not self.fresh or t <= self.now:
+            return False
+        if len(self.fresh) > 1 and self._opened == self.now:
+            return True
+        again = person in self.fresh and len(self.fresh) >= FRESH_SHARE * len(self._shown)
+        return again or t - self._opened > (0.999 * self._period if stamped else SWEEP_S)
 
     def add(self, person: str, t: float, seen: Observation) -> None:
+        last = self._latest.get(person)
+        if last and t < last.t:
+            return
         if seen.withdrawn:
-            self._poses.pop(person, None)
+            self._shown.pop(person, None)
+            self.fresh.discard(person)
             return
         if not self.fresh:
-            self.opened = t
+            self._opened = t
         self.now = max(self.now, t)
-        before = self._poses[person][0] if person in self._poses else t - SWEEP_S
-        if t >= before:
-            values = (seen.x, seen.y, seen.heading, seen.head_heading, seen.height)
-            self._poses[person] = (t, min(HOLD_PERIODS * (t - before), MAX_HOLD_S), values)
+        gap = (t - last.t or last.gap) if last else math.inf
+        period = min(gap, last.gap) if last else SWEEP_S  # one long gap is an absence, and two are a pace
+        self._period = min(gap, SWEEP_S) if last else self._period
+        until = t + min(HOLD_PERIODS * period, MAX_HOLD_S)
+        values = (seen.x, seen.y, seen.heading, seen.head_heading, seen.height)
+        skips = last.skips + 1 if last and last.frame < self._count - 1 else 0
+        report = _Report(t, self._count, gap, until, skips, values)
+        self._shown[person] = self._latest[person] = report
         self.fresh.add(person)
-        if len(self.fresh) > MAX_FRAME_PEOPLE:
+        if len(self._shown) > MAX_FRAME_PEOPLE:
             raise InputError(f"The feed has more than the limit of {MAX_FRAME_PEOPLE:,} people at t={t}.")
 
     def frame(self) -> Frame:
-        poses = self._poses = {
-            person: pose
-            for person, pose in self._poses.items()
-            if person in self.fresh or self.now - pose[0] < pose[1]
+        now, one_instant = self.now, self._opened == self.now
+        # Where everyone is sampled together, whoever is missing from a frame is absent.
+        together = one_instant and self._one_instant
+        shown = self._shown = {
+            person: report
+            for person, report in self._shown.items()
+            if person in self.fresh or (now < report.until and not (together and report.skips < 2))
         }
-        self.fresh = set()
-        values = np.array([pose[2] for pose in poses.values()], float).reshape(-1, 5)
-        age = self.now - np.array([pose[0] for pose in poses.values()])
-        return Frame(
-            self.now,
-            list(poses),
-            values[:, :2],
-            values[:, 2],
-            values[:, 3],
-            values[:, 4],
-            values[:, :2] * np.nan,
-            age,
-        )
+        if now > self._swept + MAX_HOLD_S:
+            self._swept = now
+            self._latest = {name: last for name, last in self._latest.items() if now - last.t < MAX_HOLD_S}
+        self.fresh, self._one_instant, self._count = set(), one_instant, self._count + 1
+        values = np.array([report.values for report in shown.values()], float)
+        age = now - np.array([report.t for report in shown.values()])
+        xy = values[:, :2]
+        return Frame(now, list(shown), xy, values[:, 2], values[:, 3], values[:, 4], xy * np.nan, age)

@@ -5,13 +5,9 @@ import csv
 import io
 import os
 import re
-import shutil
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
@@ -20,8 +16,8 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .files import AnyPath, text_output
-from .limits import MAX_LINE_BYTES
 from .pose import Floats
+from .sheet import Sheet, key
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -32,9 +28,6 @@ Codes = NDArray[np.int32]
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-")
 """What programs write in a cell that has no value."""
-_SEPARATORS = ",;\t| "
-_TITLE_LINES = 100
-_UNIT = re.compile(r"[(\[](s|sec|seconds|ms|m|cm|mm|metres|meters|rad|radians|deg|degrees|°)[)\]]")
 # Nothing is fetched, and nothing spills into the working folder.
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
 
@@ -70,7 +63,7 @@ class Table:
     name: str
     numbers: dict[str, Floats] = field(default_factory=dict)
     texts: dict[str, Texts] = field(default_factory=dict)
-    file: "_File | None" = None
+    file: Sheet | None = None
 
     def error(self, row: int | np.integer, cause: str) -> InputError:
         """An error that names the line on which a row stands."""
@@ -81,45 +74,6 @@ class Table:
         """Raise an error for the first of these rows, if there is one."""
         if rows.any():
             raise self.error(rows.argmax(), cause)
-
-
-@dataclass(frozen=True)
-class _File:
-    """Where the cells of a text file are."""
-
-    path: Path
-    separator: str
-    skip: int
-    header: Sequence[str]
-    keep: ExitStack
-
-    def row(self, index: int) -> tuple[int, list[str]]:
-        """The line number and cells of a row. Only errors need them, so they are found by reading again."""
-        with self.path.open(encoding="utf-8-sig", errors="replace") as text:
-            lines = islice(text, self.skip, None)
-            spaced = self.separator == " "
-            reader = csv.reader(
-                (" ".join(line.split()) for line in lines) if spaced else lines, delimiter=self.separator
-            )
-            rows = ((reader.line_num + self.skip, cells) for cells in reader if "".join(cells).strip())
-            try:
-                return next(islice(rows, index, None))
-            except (csv.Error, StopIteration):
-                return reader.line_num + self.skip, []
-
-    def query(self) -> str:
-        """Text columns c0, c1, ..., with one more than the header has, to catch rows that are too long."""
-        names = [f"c{index}" for index in range(len(self.header) + 1)]
-        spaced = self.separator == " "
-        columns = ", ".join(f"{name}: 'VARCHAR'" for name in (["line"] if spaced else names))
-        rows = f"""read_csv({_literal(str(self.path))}, columns = {{{columns}}}, skip = {self.skip},
-            delim = {_literal(chr(1) if spaced else self.separator)}, quote = '"', escape = '"', header = false,
-            auto_detect = false, null_padding = true, strict_mode = false, parallel = false,
-            compression = 'none', hive_partitioning = false)"""
-        if spaced:
-            cells = ", ".join(f"cells[{index + 1}] AS {name}" for index, name in enumerate(names))
-            rows = rf"(SELECT {cells} FROM (SELECT regexp_extract_all(line, '\S+') AS cells FROM {rows}))"
-        return f"(FROM {rows} WHERE {' OR '.join(f'trim({name}) > {_literal(str())}' for name in names)})"
 
 
 def read_table(
@@ -150,7 +104,7 @@ def read_table(
     with duckdb.connect(config=dict(_OFFLINE)) as database:
         database.execute("SET enable_progress_bar = false")
         if isinstance(source, str | os.PathLike):
-            file = _open(source, [wanted[name] for name in required], header)
+            file = Sheet(source, [wanted[name] for name in required], header)
             table, found, rows = Table(str(source), file=file), file.header, file.query()
             types = ["VARCHAR"] * len(found)
         else:
@@ -159,8 +113,8 @@ def read_table(
             database.register("frame", frame.set_axis([f"c{index}" for index in range(len(found))], axis=1))
             types = list(map(str, database.sql("FROM frame").types))
         if either:
-            keys = set(map(_key, found))
-            wanted = {ours: theirs if _key(theirs) in keys else ours for ours, theirs in wanted.items()}
+            keys = set(map(key, found))
+            wanted = {ours: theirs if key(theirs) in keys else ours for ours, theirs in wanted.items()}
         places = _places(table.name, found, wanted, required)
         cells = {
             name: (_text if name in texts else _number)(f"c{place}", types[place], name in times)
@@ -168,7 +122,7 @@ def read_table(
         }
         select = [f"{cell} AS v{index}" for index, cell in enumerate(cells.values())]
         if table.file:
-            select.append(_faults([f"c{places[name]}" for name in places if name not in texts], len(found)))
+            select.append(_marks([f"c{places[name]}" for name in places if name not in texts]))
         try:
             if times:
                 database.execute("SET TimeZone = 'UTC'")
@@ -176,9 +130,9 @@ def read_table(
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
-            raise _unreadable(table.name, str(error)) from None
+            raise _unreadable(table, str(error)) from None
         if table.file:
-            _refuse_faults(table, _fetch(database, "fault"))
+            _check_marks(table, _fetch(database, "marks"))
         for index, name in enumerate(cells):
             if name in texts:
                 table.texts[name] = _fetch_texts(database, f"v{index}")
@@ -202,6 +156,8 @@ def write_table(path: AnyPath | None, columns: Mapping[str, Floats | Texts]) -> 
         for name, column in columns.items()
     }
     with text_output(path) as file:
+        if isinstance(file, io.TextIOWrapper):
+            file.reconfigure(encoding="utf-8")  # standard output follows the locale
         file.write(",".join(columns) + "\n")
         for start in range(0, min(map(len, quoted.values())), block := 50_000):
             cells = (_cells(column[start : start + block]) for column in quoted.values())
@@ -216,63 +172,12 @@ def table_frame(columns: Mapping[str, Floats | Texts]) -> "DataFrame":
     )
 
 
-@contextmanager
-def reading(path: AnyPath) -> Generator[None]:
-    """Explain a file that cannot be opened, or is not UTF-8."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeError:
-        raise _unreadable(str(path), "unicode") from None
-
-
-def _open(source: AnyPath, required: Sequence[str], header: Sequence[str] | None) -> _File:
-    """Find the header: the first line that names the most required columns, under any separator."""
-    path, keep = Path(source).absolute(), ExitStack()
-    with reading(source):
-        # DuckDB takes these characters for a pattern, and a pipe can be read only once.
-        if not path.is_file() or re.search(r"[*?\[]", str(path)):
-            with path.open("rb") as original:
-                path = Path(keep.enter_context(TemporaryDirectory(prefix="ospace-")), "table")
-                with path.open("wb") as copy:
-                    shutil.copyfileobj(original, copy)
-        with path.open(encoding="utf-8-sig") as text:
-            top = [text.readline(MAX_LINE_BYTES) for _ in range(_TITLE_LINES)]
-    if not "".join(top).strip():
-        raise InputError(f"{source} is empty. It should be a table with the columns {', '.join(required)}.")
-    keys = set(map(_key, required))
-
-    def fit(choice: tuple[int, str, list[str]]) -> tuple[int, int]:
-        skip, _, cells = choice
-        return (len(keys.intersection(map(_key, cells))) * (header is None), -skip * len(top) + len(cells))
-
-    skip, separator, cells = max(_splits(top), key=fit)
-    if header is None:
-        return _File(path, separator, skip + 1, cells, keep)
-    return _File(path, separator, skip, header, keep)
-
-
-def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
-    for skip, line in enumerate(lines):
-        for separator in _SEPARATORS if line.strip() else "":
-            if separator != " ":
-                yield skip, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            elif not re.search("[,;|]", line):
-                yield skip, separator, line.split()
-
-
-def _key(name: str) -> str:
-    """A column's name without its case, spacing, punctuation and unit."""
-    return re.sub(r"[\W_]", "", _UNIT.sub("", name.casefold()))
-
-
 def _places(
     table: str, found: Sequence[str], wanted: Mapping[str, str], required: Sequence[str]
 ) -> dict[str, int]:
     places: dict[str, int] = {}
     for ours, theirs in wanted.items():
-        alike = [place for place, name in enumerate(found) if _key(name) == _key(theirs)]
+        alike = [place for place, name in enumerate(found) if key(name) == key(theirs)]
         matches = [place for place in alike if found[place].strip() == theirs] or alike
         if len(matches) > 1:
             raise InputError(f"{table} has {len(matches)} columns named {theirs!r}. Rename all but one.")
@@ -305,32 +210,25 @@ def _number(cell: str, kind: str, time: bool) -> str:
         CASE WHEN lower({text}) IN {MISSING} THEN 'nan' ELSE 'inf' END::DOUBLE)"""
 
 
-def _faults(numbers: Sequence[str], width: int) -> str:
-    """SQL for three bits: the row is too long, has a decimal comma, has a decimal point."""
-    comma, point = (
-        " OR ".join(
-            ["false", *(f"(contains({cell}, '{mark}') AND NOT contains({cell}, ':'))" for cell in numbers)]
-        )
-        for mark in ",."
+def _marks(numbers: Sequence[str]) -> str:
+    """SQL for three bits. A number in the row has: a point; a comma; a comma that cannot mark thousands."""
+    tests = (
+        "contains({0}, '.') AND NOT contains({0}, ':')",
+        "contains({0}, ',') AND NOT contains({0}, ':')",
+        r"contains({0}, ',') AND NOT regexp_matches({0}, ':|^\D*[1-9]\d?\d?,\d\d\d\s*$')",
     )
-    bits = (
-        f"CASE WHEN {test} THEN {1 << bit} ELSE 0 END"
-        for bit, test in enumerate((f"trim(c{width}) > ''", comma, point))
-    )
-    return f"({' + '.join(bits)})::UTINYINT AS fault"
+    rows = (" OR ".join(["false", *map(test.format, numbers)]) for test in tests)
+    bits = (f"CASE WHEN {row} THEN {1 << bit} ELSE 0 END" for bit, row in enumerate(rows))
+    return f"({' + '.join(bits)})::UTINYINT AS marks"
 
 
-def _refuse_faults(table: Table, faults: NDArray[np.uint8]) -> None:
-    table.refuse(
-        faults & 1 > 0,
-        "there are more cells than columns. Put quotes around a cell that holds the separator.",
-    )
-    comma, point = faults & 2 > 0, faults & 4 > 0
-    if comma.any() and point.any():
+def _check_marks(table: Table, marks: NDArray[np.uint8]) -> None:
+    point, comma, decimal_comma = (marks & (1 << bit) > 0 for bit in range(3))
+    if point.any() or not decimal_comma.any():
         table.refuse(
-            min(comma, point, key=np.count_nonzero),
-            "numbers here have both commas and points, so 1,234 is ambiguous. "
-            "Save them with one decimal mark and no thousands separator.",
+            comma,
+            "a comma in a number could mark decimals or thousands in this file. "
+            "Save it with decimal points and no thousands separator.",
         )
 
 
@@ -350,17 +248,17 @@ def _fetch_texts(database: "DuckDBPyConnection", cell: str) -> Texts:
     return Texts.sorted(list(names), merged[codes])
 
 
-def _unreadable(name: str, reason: str) -> InputError:
-    place = f"{name}, line {line[1]}" if (line := re.search(r"on Line: (\d+)", reason)) else name
-    if "unicode" in reason.lower():
-        return InputError(f"{place}: this is not UTF-8 text. Save it as CSV UTF-8, or give its --format.")
+def _unreadable(table: Table, reason: str) -> InputError:
+    place, line = table.name, re.search(r"on Line: (\d+)", reason)
+    if line and table.file:
+        place += f", line {int(line[1]) + table.file.skipped}"
+    if "Expected Number of Columns" in reason:
+        return InputError(f"{place}: there are more cells than columns. Quote any that holds the separator.")
+    if "unterminated quote" in reason:
+        return InputError(f"{place}: a quote is not closed where its cell ends. Close it, or double it.")
     return InputError(
         f"{place}: cannot be read as a table ({reason.splitlines()[0][:120]!r}). Save it as CSV."
     )
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def _natural(name: str) -> tuple[str, str]:

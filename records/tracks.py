@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .files import AnyPath
 from .layout import Layout
@@ -27,8 +28,9 @@ class Tracks:
         self.t, self.xy = t, xy
         self.ids: Sequence[str] = people.names
         self.person: Codes = people.codes
+        given = optional or {}
         self._optional = {
-            name: values for name, values in (optional or {}).items() if not np.isnan(values).all()
+            name: given[name] for name in OPTIONAL if not np.isnan(given.get(name, np.nan)).all()
         }
         unknown: Floats = np.broadcast_to(np.nan, len(t))
         self.heading, self.head_heading, self.height = (
@@ -85,7 +87,7 @@ class Tracks:
         """The rows at or before `t`, on the recording's clock."""
         return self.take(np.arange(self.t.searchsorted(t + 1e-9, "right")))
 
-    def take(self, rows: "np.typing.NDArray[np.intp | np.bool_]") -> "Tracks":
+    def take(self, rows: NDArray[np.intp | np.bool_]) -> "Tracks":
         """Only these rows, which must stay in order, and only the people in them."""
         optional = {name: values[rows] for name, values in self._optional.items()}
         return Tracks(self.t[rows], Texts(self.ids, self.person).take(rows), self.xy[rows], optional)

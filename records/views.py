@@ -57,7 +57,9 @@ _DECODER = msgspec.json.Decoder(View)
 def view_line(view: View) -> str:
     """One line of JSON, without its end. It is printable ASCII, and so safe in any terminal or pipe."""
     line = msgspec.json.encode(view, enc_hook=float).decode()
-    return line if line.isascii() and line.isprintable() else json.dumps(json.loads(line), separators=",:")
+    return (
+        line if line.isascii() and line.isprintable() else json.dumps(json.loads(line), separators=(",", ":"))
+    )
 
 
 def read_views(path: AnyPath) -> list[View]:

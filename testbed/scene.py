@@ -150,7 +150,7 @@ class _Crowd:
         self._keep_apart(*near)
         moves = np.abs(self.velocity) > np.where(self.arrived & ~walks, 0.6, 0.25)
         still = np.where(walks, self.course[self.party], gaze) * np.exp(0.3j * self.drift[0])
-        aim = np.where(moves, self.velocity * np.exp(0.1j * self.drift[0]), still)
+        aim: Points = np.where(moves, self.velocity * np.exp(0.1j * self.drift[0]), still)
         self.facing *= np.exp(1j * np.angle(aim / self.facing) * (1 - math.exp(-dt / 0.3)))
 
     def _sizes(self) -> Indices:
@@ -172,11 +172,11 @@ class _Crowd:
         for person in np.flatnonzero(
             (self.ends[self.party] < self.now) | (does["leave"] & (sizes[self.party] > 2))
         ):
-            self._leave(person)
+            self._leave(int(person))
         free = (self._sizes()[self.party] == 1) & (self.free_at < self.now)
         for person in np.flatnonzero(free & (does["meet"] | does["join"])):
             if free[person]:
-                (self._meet if does["meet"][person] else self._join)(person, free)
+                (self._meet if does["meet"][person] else self._join)(int(person), free)
         waiting = np.bincount(self.party[~self.arrived], minlength=self.count) > 0
         self.walking |= (self.sets_off < self.now) & ~waiting
 
@@ -193,7 +193,7 @@ class _Crowd:
         random, others = self.random, np.flatnonzero(free)
         distance = np.abs(self.place[others] - self.place[host])
         nearest = distance.argsort()[: random.choice(GROUP_SIZES)]
-        members, party = others[nearest[distance[nearest] < 15]], self.party[host]
+        members, party = others[nearest[distance[nearest] < 15]], int(self.party[host])
         self.spacing[party] = random.uniform(0.7, 1.35)
         radius = self._radius(np.where(np.arange(self.count) == party, len(members), self._sizes()))
         spot = self._inside(

@@ -1,0 +1,103 @@
+"""Where the cells of a text table are: below any title, and between which separators."""
+
+import csv
+import glob
+import re
+import shutil
+import weakref
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from tempfile import mkdtemp
+
+from .errors import InputError
+from .files import AnyPath
+from .limits import MAX_LINE_BYTES
+
+TITLE_LINES = 100
+_END = "\x01"
+"""A last row that reads as empty. Without it, DuckDB drops all that follows an unclosed quote, and says nothing."""
+_UNIT = re.compile(r"[(\[](s|sec|seconds|ms|m|cm|mm|metres|meters|rad|radians|deg|degrees|°)[)\]]")
+
+
+class Sheet:
+    """The header is the first line that names the most of `names`. With `header` given, the file has none.
+
+    DuckDB reads a private copy of the rows, which lives as long as this object. It would take some names for
+    patterns or addresses, could not read a pipe again, and loses rows to a quote in a title.
+    """
+
+    def __init__(self, source: AnyPath, names: Sequence[str], header: Sequence[str] | None) -> None:
+        folder = mkdtemp(prefix="ospace-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self._path, self._quoted = Path(folder, "rows"), False
+        keys = set(map(key, names)) if header is None else set[str]()
+
+        def fit(split: tuple[int, str, list[str]]) -> tuple[int, int, int]:
+            skip, _, cells = split
+            return len(keys.intersection(map(key, cells))), -skip, len(cells)
+
+        with reading(source), Path(source).open(encoding="utf-8-sig") as text:
+            top = [text.readline(MAX_LINE_BYTES) for _ in range(TITLE_LINES)]
+            if not (best := max(_splits(top), key=fit, default=None)):
+                raise InputError(f"{source} is empty. It should have the columns {', '.join(names)}.")
+            self.skipped, self._separator = best[0] + (header is None), best[1]
+            self.header = header or best[2]
+            if self._separator == " ":
+                self._separator = "\t"
+                parts = ("\t".join(line.split()) + "\n" for line in chain(top[self.skipped :], text))
+            else:
+                parts = chain(top[self.skipped :], iter(lambda: text.read(1 << 20), ""))
+            with self._path.open("w", encoding="utf-8", newline="") as copy:
+                for part in parts:
+                    self._quoted |= '"' in part
+                    copy.write(part)
+                copy.write(f'\n"{_END}"\n' if self._quoted else "\n")
+
+    def query(self) -> str:
+        """SQL for the rows that are not empty, as text columns c0, c1, ..."""
+        names = [f"c{index}" for index in range(len(self.header))]
+        columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
+        filled = " OR ".join(f"trim({name}) > ''" for name in names)
+        path = glob.escape(str(self._path)).replace("'", "''")
+        return f"""(FROM read_csv('{path}', columns = {{{columns}}}, header = false, auto_detect = false,
+            delim = '{self._separator}', quote = '"', escape = '"', strict_mode = true, null_padding = true,
+            parallel = {not self._quoted}, nullstr = ['', '{_END}'], hive_partitioning = false)
+            WHERE {filled})"""
+
+    def row(self, index: int) -> tuple[int, list[str]]:
+        """The line number and cells of a row. Only errors need them, so they are found by reading again."""
+        with self._path.open(encoding="utf-8") as text:
+            reader, line = csv.reader(text, delimiter=self._separator), 1
+            with suppress(csv.Error):  # a cell too large for the csv module, on the line that we have reached
+                for cells in reader:
+                    if "".join(cells).strip(" ") and (index := index - 1) < 0:
+                        return self.skipped + line, cells
+                    line = reader.line_num + 1
+            return self.skipped + line, []
+
+
+def key(name: str) -> str:
+    """A column's name without its case, spacing, punctuation and unit."""
+    return re.sub(r"[\W_]", "", _UNIT.sub("", name.casefold()))
+
+
+@contextmanager
+def reading(path: AnyPath) -> Generator[None]:
+    """Explain a file that cannot be opened, or is not UTF-8."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give its --format.") from None
+
+
+def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for skip, line in enumerate(lines):
+        if line.strip():
+            for separator in ",;\t|":
+                yield skip, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            if not re.search("[,;|]", line) and " " in line:
+                yield skip, " ", line.split()
