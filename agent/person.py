@@ -8,7 +8,8 @@ from random import Random
 
 from ..consensus.cues import fitting
 from ..consensus.messages import Handle, Message, SharedPose
-from ..consensus.protocol import Held, Protocol
+from ..consensus.protocol import Protocol
+from ..consensus.rosters import Held
 from ..identity.certificate import Role
 from ..identity.challenge import Boot
 from ..identity.credentials import Identity
@@ -97,7 +98,7 @@ class PersonNode(Node):
     def tick(self, now: float) -> list[Outgoing]:
         protocol = self.protocol
         self._locate(now)
-        if now >= self._look_at:
+        if now >= self._look_at or (now >= protocol.pace.due and self._is_due_to_look(now)):
             self._perceive(now)
         if self.wire.hurried or self.names.pending:
             protocol.pace.want(now)
@@ -176,6 +177,10 @@ class PersonNode(Node):
             self._look_at = min(self._look_at, max(when, self._looked + self.settings.node.perceive_gap))
             self.deadline = min(self.deadline, self._look_at)
 
+    def _is_due_to_look(self, now: float) -> bool:
+        """With no news, a node looks once a heartbeat, just before it speaks."""
+        return self._look_at == inf and now >= self._looked + 0.7 * self.settings.rules.heartbeat
+
     def _locate(self, now: float) -> None:
         node, protocol = self.settings.node, self.protocol
         sensed = self.senses.own_pose(now)
@@ -190,7 +195,7 @@ class PersonNode(Node):
         protocol.claim = self.tag if self._shares and self.senses.naming.lasting_ids else None
 
     def _perceive(self, now: float) -> None:
-        self._looked, self._look_at = now, now + self.settings.rules.heartbeat
+        self._looked, self._look_at = now, inf
         self._keep_nearest()
         names, evidence = self.names, self.protocol.evidence
         peers = {
@@ -233,7 +238,7 @@ class PersonNode(Node):
         shown = roster and (roster.head, roster.situation, roster.members, outline(roster.cues))
         if shown == (self._shown or None):
             return
-        if roster and not all([self.names.known(who) for who in roster.members]):
+        if roster and None in [self.names.known(who) for who in roster.members]:
             self._unnamed_since = min(self._unnamed_since, now)
             if now < self._unnamed_since + NAMES_ARRIVE:
                 return

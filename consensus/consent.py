@@ -40,18 +40,18 @@ class Consent:
 
     def review(self, opinions: Mapping[Handle, Code], claims: Collection[Handle], now: float) -> None:
         """`claims` are those whom others would put with this agent, or have."""
-        self._pressed.hold(self._denied(opinions, claims), now)
+        self._pressed.hold(self.denied(opinions, claims), now)
         for who, since in self._pressed.since.items():
             if now >= since + self._rules.object_after:
                 self._objections[who] = now + OBJECTION_LIFE
-        standing = [who for who in self._denied(opinions, self._objections) if self._objections[who] > now]
+        standing = [who for who in self.denied(opinions, self._objections) if self._objections[who] > now]
         self._objections = {who: self._objections[who] for who in standing}
         self.objections = tuple(sorted(standing)[:MAX_OBJECTIONS])
 
     def shows(self, opinions: Mapping[Handle, Code], members: Collection[Handle], now: float) -> None:
-        self._unwanted.hold(self._denied(opinions, members), now)
+        self._unwanted.hold(self.denied(opinions, members), now)
 
-    def _denied(self, opinions: Mapping[Handle, Code], among: Iterable[Handle]) -> list[Handle]:
+    def denied(self, opinions: Mapping[Handle, Code], among: Iterable[Handle]) -> list[Handle]:
         firm = round(100 * self._rules.firm_denial)
         return [who for who in among if opinions.get(who, 0) & 255 >= firm]
 

@@ -60,6 +60,8 @@ def fuse_cues(
     """One cue for each relation and each gesture. All authors saw the same thing, so fusion averages."""
     weighed = [(cue, 1.0) for cue in own if cue.a in members and (cue.b is None or cue.b in members)]
     weighed += [(cue, evidence.trust.get(author, 1.0)) for author, cue in offered(evidence, members, now)]
+    if not weighed:
+        return ()
     events: list[list[tuple[Cue, float]]] = []
     for cue, trust in sorted(weighed, key=lambda each: -each[0].age):
         if event := next((event for event in events if same_event(event[0][0], cue)), None):

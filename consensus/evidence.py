@@ -8,7 +8,7 @@ from math import inf
 
 from ..records.limits import MAX_MEMBERS
 from .grouping import VETO
-from .messages import LEANS, Code, Handle, Kind, Message, Report, SharedPose, decode, encode
+from .messages import LEANS, Code, Gist, Handle, Kind, Message, Report, SharedPose, decode, encode
 from .opinion import discounted, floored
 from .pairs import APART
 from .rules import Rules
@@ -180,11 +180,11 @@ class Evidence:
         return score
 
     def around(
-        self, seeds: Iterable[Handle], leanings: Mapping[Handle, Collection[Handle]], now: float
+        self, seeds: Iterable[Handle], gists: Mapping[Handle, Gist], now: float
     ) -> tuple[set[Handle], Scores]:
         """Everyone who could share a group with one of the seeds, and the scores of their pairs.
 
-        `leanings` says whom each agent would put itself with, so that most pairs need no look.
+        `gists` says whom each agent would put itself with, so that most pairs need no look.
         """
         score, keeps = self.scorer(now), 0.5 - self.rules.hysteresis
         absent = {who for who in self.gone if not any(who in rows for rows in self.surveys.values())}
@@ -193,7 +193,7 @@ class Evidence:
         for person in order:
             if len(order) >= 2 * MAX_MEMBERS:
                 break
-            near = {who for who, leans in leanings.items() if person in leans}.union(leanings.get(person, ()))
+            near = set(gists[person].leans if person in gists else ())
             for rows in self.surveys.values():
                 row = rows.get(person, _NOTHING)
                 near.update(who for who, code in row.items() if (code >> 8) - (code & 255) > LEANS)
@@ -201,6 +201,12 @@ class Evidence:
                 if (score(person, other) or 0.0) > keeps:
                     crowd.add(other)
                     order.append(other)
+            if person == order[-1]:  # last, those who claim someone here without being claimed back
+                for other, gist in gists.items():
+                    claimed = () if other in crowd or crowd.isdisjoint(gist.leans) else gist.leans & crowd
+                    if claimed and any((score(other, each) or 0.0) > keeps for each in claimed):
+                        crowd.add(other)
+                        order.append(other)
         return crowd, [(a, b, value) for a, b in combinations(order, 2) if (value := score(a, b)) is not None]
 
 
