@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from random import Random
 
+from msgspec.structs import replace
+
 from ..consensus.census import Census, Found
 from ..consensus.conduct import Conduct
 from ..consensus.cues import fuse_cues
@@ -82,7 +84,10 @@ class ObserverNode(Node):
         situations = [
             self._situation(each, names, poses, now) for each, names in zip(found, members, strict=True)
         ]
-        self._last = {situation.id: situation for situation in situations}
+        self._last = {}
+        for each in situations:  # the larger first: for a moment after a split both parts may have its id
+            number = f"{each.id}-{self.names.handle(each.members[0]):x}" if each.id in self._last else each.id
+            self._last[number] = replace(each, id=number)
         return tuple(sorted(self._last.values(), key=lambda situation: (situation.since, situation.id)))
 
     def _situation(

@@ -33,6 +33,8 @@ POSES_ARRIVE = 0.05
 """After a new pose of its own, a node waits this long for its neighbours' poses of the same moment."""
 NEAR_CM = 500
 MAX_CUE_BYTES = 150
+ALONE_AFTER = 0.1
+"""An agent that sees a change a moment before its peers do would otherwise flash as alone."""
 NAMES_ARRIVE = 1.0
 """How long a new view waits for missing names before it is shown with handles."""
 
@@ -69,7 +71,7 @@ class PersonNode(Node):
         self._look_at, self._looked = now, -inf
         self._named_by: Handle | None = None
         self._shown: object = ()
-        self._unnamed_since = inf
+        self._unnamed_since = self._alone_at = inf
         self.view = self._alone(now)
         self.changes.append(self.view)
 
@@ -112,7 +114,7 @@ class PersonNode(Node):
         self._show(protocol.shown, now)
         if self.wire.hurried or self.names.pending:
             protocol.pace.want(now + self.settings.node.reaction)
-        self.deadline = min(protocol.deadline, self._look_at)
+        self.deadline = min(protocol.deadline, self._look_at, self._alone_at)
         return outgoing
 
     def leave(self, now: float) -> list[Outgoing]:
@@ -236,8 +238,10 @@ class PersonNode(Node):
     def _show(self, held: Held | None, now: float) -> None:
         roster = held and held.roster
         shown = roster and (roster.head, roster.situation, roster.members, outline(roster.cues))
-        if shown == (self._shown or None):
+        self._alone_at = inf if roster or not self._shown else min(self._alone_at, now + ALONE_AFTER)
+        if shown == (self._shown or None) or now < self._alone_at < inf:
             return
+        self._alone_at = inf
         if roster and None in [self.names.known(who) for who in roster.members]:
             self._unnamed_since = min(self._unnamed_since, now)
             if now < self._unnamed_since + NAMES_ARRIVE:

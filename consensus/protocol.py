@@ -33,6 +33,8 @@ from .rosters import Held, Notary, centre, confidence, predecessor
 from .rules import Rules
 from .timing import Pace
 
+INTRODUCTIONS = 0.25
+"""For this long after its start, an agent cannot tell who has no agent from who has not answered yet."""
 MAX_STATE_BYTES = 1_200
 """What a datagram leaves for a message's roster, opinions, objections and cues."""
 
@@ -76,7 +78,9 @@ class Protocol:
         self._held: Held | None = None
         self._held_until = inf
         self._origin: Held | None = None
-        """The last roster, for as long as the proposal carries its situation on."""
+        """The last roster, until the proposal has not carried its situation on for a while."""
+        self._carried_at = now
+        self._started = now
         self._sent: dict[int, float] = {}
         self._told: object = None
         self._asked = False
@@ -147,8 +151,12 @@ class Protocol:
         return self._held.roster.members if self._held else ()
 
     @property
+    def _carried(self) -> Held | None:
+        return self._origin if self._carried_at >= self._decided else None
+
+    @property
     def _rank(self) -> int:
-        return self._origin.roster.members.index(self.me) if self._origin else NO_RANK
+        return self._carried.roster.members.index(self.me) if self._carried else NO_RANK
 
     def _wake(self, when: float, now: float) -> None:
         if now < when < self._timer:
@@ -207,7 +215,9 @@ class Protocol:
             before.update(dict.fromkeys(self._listed, self._held.roster.situation))
         groups = partition(self._scores, before, self.rules, suspects=self._conduct.suspects)
         self.proposal = next((group for group in groups if me in group), (me,))
-        if old and heir(old, groups) is not self.proposal:
+        if not old or heir(old, groups) is self.proposal:
+            self._carried_at = now
+        elif now > self._carried_at + self.rules.heartbeat + self.rules.handover:
             self._origin = None
 
     # As a member
@@ -231,6 +241,7 @@ class Protocol:
             return
         self._held = self._origin = Held(roster, message.signed_roster, now - message.roster_held / 1000)
         self._held_until = self._asking_since = inf
+        self._carried_at = now
         self._election.refused.pop(self.head, None)
         if held and (roster.members, roster.situation) == (held.roster.members, held.roster.situation):
             self.shown = self.shown and self._held
@@ -260,6 +271,9 @@ class Protocol:
         """Who goes on the roster. Nobody, while the old view stands in until its members have come over."""
         me, peers = self.me, self.evidence.peers
         listed = {who for who in self.proposal if who not in peers or peers[who].message.head == me}
+        if now < self._started + INTRODUCTIONS:
+            listed &= {me, *peers}
+            self._wake(self._started + INTRODUCTIONS, now)
         if now < self._held_until < inf and any(
             who in self.proposal and who not in listed for who in self._listed
         ):
@@ -278,7 +292,7 @@ class Protocol:
 
     def _sign(self, members: tuple[Handle, ...], now: float) -> Held:
         evidence, peers = self.evidence, self.evidence.peers
-        old = predecessor(members, self._origin, evidence)
+        old = predecessor(members, self._carried, evidence)
         last = {who: peers[who].message.sequence for who in members if who in peers} | {
             self.me: self.sequence
         }
@@ -305,6 +319,7 @@ class Protocol:
         self.pace.sent(now)
         if self._members:
             self._held = self._origin = self._sign(self._members, now)
+            self._carried_at = now
         if self.head == self.me:
             kind = Kind.RESPONSE if self._asked else Kind.HEAD
         else:

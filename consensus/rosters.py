@@ -41,6 +41,13 @@ def predecessor(members: Sequence[Handle], own: Held | None, evidence: Evidence)
             and roster.situation not in known
         ):
             known[roster.situation] = Held(roster, b"", peer.heard - peer.message.roster_held / 1000)
+    for who, peer in evidence.peers.items() if known else ():
+        # On a lossy network both parts of a split may think themselves the larger. One then gives the id up.
+        theirs = peer.message.roster
+        if theirs and theirs.head == who == peer.message.head and theirs.situation in known:
+            larger = (-len(theirs.members), min(theirs.members)) < (-len(members), min(members))
+            if larger and {*theirs.members}.isdisjoint(members):
+                del known[theirs.situation]
     return min(
         known.values(), key=lambda held: (-len({*held.roster.members} & {*members}), held.since), default=None
     )
