@@ -10,6 +10,7 @@ import numpy as np
 from ...records.errors import InputError
 from ...records.layout import Layout
 from ...records.pose import Floats
+from ...records.spreadsheet import as_given
 from ...records.table import Source, Table, read_table
 from ...records.tracks import Tracks, read_tracks
 from ..groups.motion import Motion
@@ -67,6 +68,8 @@ def _labels(table: Table, people: set[str], families: str) -> Iterator[tuple[Pai
         zip(*(column.values() for column in table.texts.values()), strict=True)
     ):
         label = text.casefold()
+        # The labels may be a corrected result of ours.
+        a, b = (person if person in people else as_given(person) for person in (a, b))
         if label not in known:
             raise table.error(row, f"the relation is {text[:40]!r}. Choose from {', '.join(known)}.")
         if a == b or not {a, b} <= people:
@@ -115,7 +118,7 @@ def _histograms(table: Table, relation: str) -> Floats:
     for n, observable in enumerate(OBSERVABLES):
         rows = _rows(table, relation, observable)
         low, high, density = rows[rows[:, 0].argsort()].T
-        edges = LOW[n] + WIDTH[n] * np.arange(CENTRES.shape[1] + 1)
+        edges = np.append(LOW[n], CENTRES[n] + WIDTH[n] / 2)
         counts[n] = (
             np.diff(np.interp(edges, [low[0], *high], [0, *(density * (high - low)).cumsum()])) * IS_BIN[n]
         )

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...records.files import AnyPath
 from ...records.groups import Groups, read_groups
 from ...records.layout import Layout
 from ...records.pose import Floats, Frame
+from ...records.spreadsheet import as_text
 from ...records.table import Source, Texts, table_frame, write_table
 from ...records.tracks import Tracks, read_tracks
 from ..groups.motion import Motion
@@ -36,18 +37,18 @@ class Relations(Struct, frozen=True):
     opinions: dict[Pair, Multinomial]
 
     def to_frame(self) -> "DataFrame":
-        return table_frame(self._columns())
+        return table_frame(self._columns(str))
 
     def write(self, path: AnyPath | None = None) -> None:
         """Write a relations file, to standard output if there is no path."""
-        write_table(path, self._columns())
+        write_table(path, self._columns(as_text))
 
-    def _columns(self) -> dict[str, Floats | Texts]:
+    def _columns(self, spell: Callable[[str], str]) -> dict[str, Floats | Texts]:
         rows, opinions = np.arange(len(self.opinions), dtype=np.int32), self.opinions.values()
         probabilities = np.array([opinion.expectations for opinion in opinions]).reshape(-1, len(RELATIONS))
         return {
-            "a": Texts([a for a, _ in self.opinions], rows),
-            "b": Texts([b for _, b in self.opinions], rows),
+            "a": Texts([spell(a) for a, _ in self.opinions], rows),
+            "b": Texts([spell(b) for _, b in self.opinions], rows),
             "relation": Texts(RELATIONS, probabilities.argmax(-1).astype(np.int32)),
             # Rounding the running total keeps the sum at 1.
             **dict(

@@ -84,6 +84,13 @@ def test_scores_from_published_statistics_are_called_synthetic(data):
     assert result.to_frame().by_trajectory.tolist()[:2] == pytest.approx([0.47, 0.72], abs=0.09)
 
 
+def test_a_result_can_be_read_back_as_labels(tmp_path):
+    tracks, groups = recording([COUPLE], ids=["=1+1", "bo"])
+    relations(tracks, groups).write(tmp_path / "relations.csv")
+    assert "'=1+1,bo,couple" in (tmp_path / "relations.csv").read_text()
+    assert [walk.relation for walk in read_walks(tracks, tmp_path / "relations.csv")] == [2]
+
+
 def test_families_can_be_narrowed_to_those_with_a_child():
     tracks, _ = recording([COUPLE] * 4)
     kinds = ["Family", "family_with_child", "family_adults", "couple"]
