@@ -35,7 +35,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     belief: float | None = None
     disbelief: float | None = None
     joints: list[list[float | None] | None] | None = None
-    """A skeleton in metres: `[x, y, z]` or `[x, y, z, confidence]` for each joint, null where it is hidden."""
+    """A skeleton in metres: `[x, y, z]` or `[x, y, z, confidence]` for each joint, null if it is hidden."""
     withdrawn: bool = False
     """The line said `"x": null`: this person's pose is no longer known."""
 
@@ -74,7 +74,7 @@ class Feed:
         self._seen_in_metres = False
 
     def parse(self, payload: bytes, topic: str | None = None) -> list[Observation]:
-        """The observations in a line or payload. There are none in a blank line, or from a tag with no fix."""
+        """The observations in a line or payload. A blank line has none, nor has a tag with no fix."""
         if len(payload) > MAX_LINE_BYTES:
             raise InputError(f"The line is longer than the limit of {MAX_LINE_BYTES // 1024} KiB.")
         try:
@@ -207,7 +207,7 @@ def check_id(text: str) -> str:
 
 
 def lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, with its number. One past the limit is cut, and `Feed.parse` refuses it."""
+    """Each line that is not blank, with its number. One too long is cut, and `Feed.parse` refuses it."""
     for number in count(1):
         line = rest = stream.readline(MAX_LINE_BYTES + 2)
         if not line:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Groups:
-    """Columns sorted by time and then id. In row `i`, `ids[person[i]]` is in `names[group[i]]`; "" is alone."""
+    """Sorted by time and then id. In row `i`, `ids[person[i]]` is in `names[group[i]]`; "" is alone."""
 
     def __init__(self, t: Floats, people: Texts, groups: Texts) -> None:
         self.t = t
@@ -74,7 +74,7 @@ class Groups:
         return f"<Groups: {len(self.ids)} people, {len(self.t)} rows>"
 
     def frames(self) -> Iterator[tuple[float, dict[str, str]]]:
-        """Each frame's time, and each person's group in it. Rows are gathered into frames as those of tracks are."""
+        """Each frame's time, and each person's group in it. Rows make frames as they do in tracks."""
         ids, names = np.array(self.ids, dtype=object), np.array(self.names, dtype=object)
         for t, rows in self.sampling.frames():
             people, groups = ids.take(self.person[rows]).tolist(), names.take(self.group[rows]).tolist()

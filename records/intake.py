@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,13 @@ from .layout import MAX_METRES, MAX_SECONDS, Layout
 from .limits import MAX_FRAME_PEOPLE
 from .plausible import check_angles, check_tracks
 from .pose import Floats, Indices
+from .sheet import reading
 from .table import MISSING, Codes, Source, Table, Texts, read_table
 from .tracks import OPTIONAL, Tracks
 
 log = logging.getLogger(__name__)
+
+_LIKE_A_HEADING = re.compile("heading|yaw|orientation|theta|angle|bearing", re.IGNORECASE)
 
 
 def tracks_from(source: Source, layout: Layout) -> Tracks:
@@ -32,6 +36,9 @@ def tracks_from(source: Source, layout: Layout) -> Tracks:
         table = read_table(
             source, times=["t"], texts=["id"], numbers=numbers, optional=OPTIONAL, blank="xy", columns=columns
         )
+        if "heading" not in table.numbers and table.sheet:
+            for name in filter(_LIKE_A_HEADING.match, map(str.strip, table.sheet.header)):
+                log.warning("%s: to use %r as the heading, add --columns heading=NAME.", table.name, name)
     t, people = _seconds(table, layout), _people(table)
     xy = np.column_stack([table.numbers.pop("x"), table.numbers.pop("y")])
     xy /= layout.units_per_metre
@@ -60,6 +67,8 @@ def tracks_from(source: Source, layout: Layout) -> Tracks:
 
 
 def groups_from(source: Source, layout: Layout, tracks: Tracks | None) -> Groups:
+    if layout.format not in (None, "csv") and _has_header(source):
+        layout = Layout()  # our own groups, beside a publisher's tracks
     if publisher := _publisher(source, layout):
         path, layout = publisher
         if tracks is None:
@@ -83,6 +92,15 @@ def _publisher(source: Source, layout: Layout) -> tuple[Path, Layout] | None:
         return None
     name = layout.format or publishers.recognise(Path(source))
     return None if name == "csv" else (Path(source), replace(layout, format=name))
+
+
+def _has_header(source: Source) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return True
+    if not Path(source).is_file():
+        return False
+    with reading(source), Path(source).open("rb") as file:
+        return b"group" in file.readline(256).lower()
 
 
 def _seconds(table: Table, layout: Layout) -> Floats:
@@ -138,6 +156,6 @@ def _order(
         rows, t = np.delete(rows, again), np.delete(t, again)
     if len(full := t[MAX_FRAME_PEOPLE:][t[MAX_FRAME_PEOPLE:] == t[:-MAX_FRAME_PEOPLE]]):
         raise InputError(
-            f"{table.name}: t={full[0]} has more than the limit of {MAX_FRAME_PEOPLE:,} people. Split the area."
+            f"{table.name}: t={full[0]} is past the limit of {MAX_FRAME_PEOPLE:,} people. Split the area."
         )
     return rows

@@ -54,7 +54,7 @@ def check_tracks(name: str, tracks: Tracks, layout: Layout) -> None:
         walking = slow > 0.3 and fast < 3
         if len(nearest) and np.quantile(nearest, 0.02) > APART_M and not walking:
             raise InputError(
-                f"{name}: people are typically {np.median(nearest):.0f} apart, which does not look like metres. "
+                f"{name}: people are typically {np.median(nearest):.0f} apart, which is hardly metres. "
                 "Add --unit mm, cm or m."
             )
         # A tracker's jitter is quick too, but it gets nowhere in ten steps.

@@ -181,7 +181,7 @@ def _verona_labels(path: Path, layout: Layout) -> dict[float, list[Party]]:
 
 
 def _atc_parties(path: Path, lines: Iterable[tuple[int, list[float]]]) -> Iterator[Party]:
-    """A line is: id, [0, n, the other n - 1 ids of a broken track], [kind of wheelchair], size, partners, ..."""
+    """A line is: id, [0, n, the n - 1 other ids of a broken track], [kind of chair], size, partners, ..."""
     for number, line in lines:
         ids, rest = line[:1], line[1:]
         if len(rest) > 1 and rest[0] == 0 and rest[1] >= 1:

@@ -61,7 +61,7 @@ def evaluate(
     settling: bool = False,
     only: Collection[str] | None = None,
 ) -> dict[str, float]:
-    """Score groups, views or a run folder. `only` removes everyone else from both the labels and the result."""
+    """Score groups, views or a run folder. `only` removes everyone else from labels and result."""
     if not math.isfinite(delay):
         raise InputError(f"--delay cannot be {delay}. Give a number of seconds.")
     only = None if only is None else frozenset(only)
@@ -249,7 +249,7 @@ def _scenes(truth: Groups) -> Iterator[tuple[float, dict[str, Members]]]:
 
 
 def _settling(truth: Groups, changes: _Changes) -> dict[str, float]:
-    """How long those whom a change in the labels touches take to hold the true view, and how still views then are."""
+    """How long after a change in the labels all whom it touches are right, and how still views then stay."""
     scenes = list(_scenes(truth))
     ends = [t for t, _ in scenes[2:]] + [float(truth.t[-1])]
     waits: list[float] = []

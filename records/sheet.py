@@ -10,14 +10,19 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import TYPE_CHECKING
 
 from .errors import InputError
 from .files import AnyPath
 from .limits import MAX_LINE_BYTES
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+    from pandas import DataFrame
+
 TITLE_LINES = 100
 _END = "\x01"
-"""A last row that reads as empty. Without it, DuckDB drops all that follows an unclosed quote, and says nothing."""
+"""A last row that reads as empty. Without it, DuckDB silently drops all that follows an unclosed quote."""
 _UNIT = re.compile(r"[(\[](s|sec|seconds|ms|m|cm|mm|metres|meters|rad|radians|deg|degrees|°)[)\]]")
 
 
@@ -31,19 +36,16 @@ class Sheet:
     def __init__(self, source: AnyPath, names: Sequence[str], header: Sequence[str] | None) -> None:
         folder = mkdtemp(prefix="ospace-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self._path, self._quoted = Path(folder, "rows"), False
-        keys = set(map(key, names)) if header is None else set[str]()
-
-        def fit(split: tuple[int, str, list[str]]) -> tuple[int, int, int]:
-            skip, _, cells = split
-            return len(keys.intersection(map(key, cells))), -skip, len(cells)
-
+        self.name, self._path = str(source), Path(folder, "rows")
+        self.has_commas = False
+        """Whether a cell may hold a comma."""
         with reading(source), Path(source).open(encoding="utf-8-sig") as text:
             top = [text.readline(MAX_LINE_BYTES) for _ in range(TITLE_LINES)]
-            if not (best := max(_splits(top), key=fit, default=None)):
+            if not (best := _header(top, set(map(key, names if header is None else ())))):
                 raise InputError(f"{source} is empty. It should have the columns {', '.join(names)}.")
             self.skipped, self._separator = best[0] + (header is None), best[1]
             self.header = header or best[2]
+            self.types = ["VARCHAR"] * len(self.header)
             if self._separator == " ":
                 self._separator = "\t"
                 parts = ("\t".join(line.split()) + "\n" for line in chain(top[self.skipped :], text))
@@ -51,31 +53,51 @@ class Sheet:
                 parts = chain(top[self.skipped :], iter(lambda: text.read(1 << 20), ""))
             with self._path.open("w", encoding="utf-8", newline="") as copy:
                 for part in parts:
-                    self._quoted |= '"' in part
+                    self.has_commas |= ('"' if self._separator == "," else ",") in part
                     copy.write(part)
-                copy.write(f'\n"{_END}"\n' if self._quoted else "\n")
+                copy.write(f'\n"{_END}"\n')
 
     def query(self) -> str:
         """SQL for the rows that are not empty, as text columns c0, c1, ..."""
         names = [f"c{index}" for index in range(len(self.header))]
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
-        filled = " OR ".join(f"trim({name}) > ''" for name in names)
+        filled = " OR ".join(["c0 >= '!'", *(f"trim({name}) > ''" for name in names)])
         path = glob.escape(str(self._path)).replace("'", "''")
         return f"""(FROM read_csv('{path}', columns = {{{columns}}}, header = false, auto_detect = false,
             delim = '{self._separator}', quote = '"', escape = '"', strict_mode = true, null_padding = true,
-            parallel = {not self._quoted}, nullstr = ['', '{_END}'], hive_partitioning = false)
+            parallel = false, nullstr = ['', '{_END}'], hive_partitioning = false)
             WHERE {filled})"""
 
-    def row(self, index: int) -> tuple[int, list[str]]:
-        """The line number and cells of a row. Only errors need them, so they are found by reading again."""
+    def row(self, index: int) -> tuple[str, list[str]]:
+        """The place and cells of a row. Only errors need them, so they are found by reading again."""
         with self._path.open(encoding="utf-8") as text:
             reader, line = csv.reader(text, delimiter=self._separator), 1
             with suppress(csv.Error):  # a cell too large for the csv module, on the line that we have reached
                 for cells in reader:
                     if "".join(cells).strip(" ") and (index := index - 1) < 0:
-                        return self.skipped + line, cells
+                        return f"line {self.skipped + line}", cells
                     line = reader.line_num + 1
-            return self.skipped + line, []
+            return f"line {self.skipped + line}", []
+
+
+class FrameSheet:
+    """The same for a data frame. An index with a name counts as a column."""
+
+    name, has_commas = "The data frame", False
+
+    def __init__(self, frame: "DataFrame", database: "DuckDBPyConnection") -> None:
+        self._frame = frame.reset_index(drop=set(frame.index.names) <= {None, *frame.columns})
+        self.header = list(map(str, self._frame.columns))
+        if not self.header:
+            raise InputError("The data frame has no columns.")
+        database.register("frame", self._frame.set_axis([f"c{n}" for n in range(len(self.header))], axis=1))
+        self.types = list(map(str, database.sql("FROM frame").types))
+
+    def query(self) -> str:
+        return "frame"
+
+    def row(self, index: int) -> tuple[str, list[str]]:
+        return f"row {index + 1}", list(map(str, self._frame.iloc[index]))
 
 
 def key(name: str) -> str:
@@ -94,10 +116,20 @@ def reading(path: AnyPath) -> Generator[None]:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give its --format.") from None
 
 
-def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
+def _header(lines: Sequence[str], keys: set[str]) -> tuple[int, str, list[str]] | None:
+    """The line, separator and cells that hold the most of the keys. Ties go to the earliest, then widest."""
+    best, best_fit = None, (-1, 0, 0)
     for skip, line in enumerate(lines):
-        if line.strip():
-            for separator in ",;\t|":
-                yield skip, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            if not re.search("[,;|]", line) and " " in line:
-                yield skip, " ", line.split()
+        for separator, cells in _splits(line) if line.strip() else ():
+            if (fit := (len(keys.intersection(map(key, cells))), -skip, len(cells))) > best_fit:
+                best, best_fit = (skip, separator, cells), fit
+        if best_fit[0] == len(keys):
+            break
+    return best
+
+
+def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
+    for separator in ",;\t|":
+        yield separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    if not re.search("[,;|]", line):
+        yield " ", line.split()

@@ -26,7 +26,7 @@ MAX_LATE_LINES = 100
 def feed_frames(observations: Iterable[Observation]) -> Iterator[Frame]:
     """Gather positions into frames. Each is given as soon as a line of the next one arrives.
 
-    A line with no `t` is stamped as it arrives, and one with no `id` is about "me". Other lines are passed over.
+    A line with no `t` is stamped as it arrives, and one with no `id` is about "me". Only positions count.
     """
     room, late = _Room(), 0
     epoch = time.time() - time.monotonic()

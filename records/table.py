@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 from .files import AnyPath, text_output
 from .pose import Floats
-from .sheet import Sheet, key
+from .sheet import FrameSheet, Sheet, key
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -28,8 +29,6 @@ Codes = NDArray[np.int32]
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-")
 """What programs write in a cell that has no value."""
-# Nothing is fetched, and nothing spills into the working folder.
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
 
 
 @dataclass(frozen=True)
@@ -63,11 +62,11 @@ class Table:
     name: str
     numbers: dict[str, Floats] = field(default_factory=dict)
     texts: dict[str, Texts] = field(default_factory=dict)
-    file: Sheet | None = None
+    sheet: Sheet | FrameSheet | None = None
 
     def error(self, row: int | np.integer, cause: str) -> InputError:
         """An error that names the line on which a row stands."""
-        place = f"line {self.file.row(int(row))[0]}" if self.file else f"row {row + 1}"
+        place = self.sheet.row(int(row))[0] if self.sheet else f"row {row + 1}"
         return InputError(f"{self.name}, {place}: {cause}")
 
     def refuse(self, rows: NDArray[np.bool_], cause: str) -> None:
@@ -101,37 +100,31 @@ def read_table(
         raise InputError(f"--columns: there is no {unknown[0]!r} to set. Choose from {', '.join(wanted)}.")
     wanted |= columns or {}
     required = [name for name in wanted if name not in optional or name in (columns or {})]
-    with duckdb.connect(config=dict(_OFFLINE)) as database:
-        database.execute("SET enable_progress_bar = false")
+    with _engine(os.getpid()).cursor() as database:
+        database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         if isinstance(source, str | os.PathLike):
-            file = Sheet(source, [wanted[name] for name in required], header)
-            table, found, rows = Table(str(source), file=file), file.header, file.query()
-            types = ["VARCHAR"] * len(found)
+            sheet = Sheet(source, [wanted[name] for name in required], header)
         else:
-            frame = source.reset_index(drop=not (set(source.index.names) - {None, *source.columns}))
-            table, found, rows = Table("The data frame"), list(map(str, frame.columns)), "frame"
-            database.register("frame", frame.set_axis([f"c{index}" for index in range(len(found))], axis=1))
-            types = list(map(str, database.sql("FROM frame").types))
+            sheet = FrameSheet(source, database)
+        table = Table(sheet.name, sheet=sheet)
         if either:
-            keys = set(map(key, found))
+            keys = set(map(key, sheet.header))
             wanted = {ours: theirs if key(theirs) in keys else ours for ours, theirs in wanted.items()}
-        places = _places(table.name, found, wanted, required)
+        places = _places(table.name, sheet.header, wanted, required)
         cells = {
-            name: (_text if name in texts else _number)(f"c{place}", types[place], name in times)
+            name: (_text if name in texts else _number)(f"c{place}", sheet.types[place], name in times)
             for name, place in places.items()
         }
         select = [f"{cell} AS v{index}" for index, cell in enumerate(cells.values())]
-        if table.file:
+        if sheet.has_commas:
             select.append(_marks([f"c{places[name]}" for name in places if name not in texts]))
         try:
-            if times:
-                database.execute("SET TimeZone = 'UTC'")
-            database.execute(f"CREATE TABLE cells AS SELECT {', '.join(select)} FROM {rows}")
+            database.execute(f"CREATE TEMP TABLE cells AS SELECT {', '.join(select)} FROM {sheet.query()}")
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
             raise _unreadable(table, str(error)) from None
-        if table.file:
+        if sheet.has_commas:
             _check_marks(table, _fetch(database, "marks"))
         for index, name in enumerate(cells):
             if name in texts:
@@ -140,15 +133,14 @@ def read_table(
             values = table.numbers[name] = _fetch(database, f"v{index}")
             if (bad := np.isinf(values) if name in (*optional, *blank) else ~np.isfinite(values)).any():
                 row = int(bad.argmax())
-                line = table.file.row(row)[1] if table.file else list(map(str, source.iloc[row]))  # type: ignore
-                cell = "".join(line[places[name] :][:1]).strip()[:40]
+                cell = "".join(sheet.row(row)[1][places[name] :][:1]).strip()[:40]
                 kind = "seconds, or a time like 2026-03-01T12:00:00Z" if name in times else "a number"
                 raise table.error(row, f"{name} is {repr(cell) if cell else 'empty'}. It should be {kind}.")
     return table
 
 
 def write_table(path: AnyPath | None, columns: Mapping[str, Floats | Texts]) -> None:
-    """Write CSV to a file or to standard output. Text and numbers read back exactly, and NaN is left empty."""
+    """Write CSV to a file or standard output. Text and numbers read back exactly, and NaN is left empty."""
     quoted = {
         name: Texts(list(map(_quoted, column.names)), column.codes).values()
         if isinstance(column, Texts)
@@ -170,6 +162,15 @@ def table_frame(columns: Mapping[str, Floats | Texts]) -> "DataFrame":
     return DataFrame(
         {name: cells.values() if isinstance(cells, Texts) else cells for name, cells in columns.items()}
     )
+
+
+@cache
+def _engine(_process: int) -> "DuckDBPyConnection":
+    """It fetches nothing, spills nothing into the working folder, and has no thread for a fork to lose."""
+    import duckdb
+
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    return duckdb.connect(config={**offline, "temp_directory": "", "threads": 1})
 
 
 def _places(
@@ -238,7 +239,9 @@ def _fetch(database: "DuckDBPyConnection", cell: str) -> NDArray[Any]:
 
 def _fetch_texts(database: "DuckDBPyConnection", cell: str) -> Texts:
     """As an enum, so that ten million rows make no ten million strings."""
-    database.execute(f"CREATE TYPE {cell}_names AS ENUM (SELECT DISTINCT {cell} FROM cells UNION SELECT '')")
+    database.execute(
+        f"CREATE TEMP TYPE {cell}_names AS ENUM (SELECT DISTINCT {cell} FROM cells UNION SELECT '')"
+    )
     spelled = [name for (name,) in database.sql(f"SELECT unnest(enum_range(NULL::{cell}_names))").fetchall()]
     codes = _fetch(database, f"enum_code({cell}::{cell}_names)")
     names: dict[str, int] = {}
@@ -250,8 +253,8 @@ def _fetch_texts(database: "DuckDBPyConnection", cell: str) -> Texts:
 
 def _unreadable(table: Table, reason: str) -> InputError:
     place, line = table.name, re.search(r"on Line: (\d+)", reason)
-    if line and table.file:
-        place += f", line {int(line[1]) + table.file.skipped}"
+    if line and isinstance(table.sheet, Sheet):
+        place += f", line {int(line[1]) + table.sheet.skipped}"
     if "Expected Number of Columns" in reason:
         return InputError(f"{place}: there are more cells than columns. Quote any that holds the separator.")
     if "unterminated quote" in reason:

@@ -105,7 +105,7 @@ class Tracks:
 
 
 def read_tracks(source: "Source | Tracks", layout: Layout | None = None) -> Tracks:
-    """Read a tracks file, a publisher's recording or a data frame. What is ambiguous or implausible is refused."""
+    """Read a tracks file, a publisher's recording or a data frame. What is implausible is refused."""
     if isinstance(source, Tracks):
         return source
     from .intake import tracks_from

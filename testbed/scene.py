@@ -1,8 +1,8 @@
 """Generated scenes with exact labels, after section 4.3 of the protocol paper.
 
 People wander by a Gauss-Markov walk, whose pace follows a Markov chain. They meet, stand in a ring by a force
-model, or walk abreast, and part. Unlike the paper's, they step around each other and around o-spaces, and those
-who have arrived are a group while they wait for the rest.
+model, or walk abreast, and part. Unlike the paper's, they step around each other and around o-spaces, and
+those who have arrived are a group while they wait for the rest.
 """
 
 import math
@@ -67,9 +67,9 @@ def generate(
     rate: float = 5.0,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> Scene:
-    """A scene on a square floor of side `size` metres, at `rate` frames a second. A seed always gives the same one.
+    """A scene on a square floor of side `size` metres, at `rate` frames a second.
 
-    `moving_share` of the groups walk off together once all have arrived. With no size, each person gets 12 m².
+    `moving_share` of the groups walk off together once all have arrived. With no size, each has 12 m².
     """
     _check("people", people, 1, MAX_FRAME_PEOPLE)
     size = max(8.0, math.sqrt(people * FLOOR_EACH_M2)) if size is None else size
@@ -149,9 +149,9 @@ class _Crowd:
         self.place += self.velocity * dt
         self._keep_apart(*near)
         moves = np.abs(self.velocity) > np.where(self.arrived & ~walks, 0.6, 0.25)
-        still = np.where(walks, self.course[self.party], gaze) * np.exp(0.3j * self.drift[0])
-        aim: Points = np.where(moves, self.velocity * np.exp(0.1j * self.drift[0]), still)
-        self.facing *= np.exp(1j * np.angle(aim / self.facing) * (1 - math.exp(-dt / 0.3)))
+        aim: Points = np.where(moves, self.velocity, np.where(walks, self.course[self.party], gaze))
+        turn = np.angle(aim / self.facing) + np.where(moves, 0.1, 0.3) * self.drift[0]
+        self.facing *= np.exp(1j * turn * (1 - math.exp(-dt / 0.3)))
 
     def _sizes(self) -> Indices:
         return np.bincount(self.party, minlength=self.count)
@@ -223,13 +223,13 @@ class _Crowd:
             self.party[person], free[person] = party, False
 
     def _ranks(self, key: Floats, sizes: Indices) -> tuple[Indices, Indices, Indices]:
-        """People in order of party and key, where each person's party starts in that order, and their rank in it."""
+        """People in order of party and key; where each one's party starts in that order; their rank in it."""
         order = np.lexsort((key, self.party))
         first = (sizes.cumsum() - sizes)[self.party]
         return order, first, order.argsort() - first
 
     def _in_ring(self, sizes: Indices) -> tuple[Points, Points]:
-        """The force model: the centre draws each member to the ring, and the two neighbours push them along it."""
+        """The force model: the centre draws each member to the ring, and two neighbours push along it."""
         offset, size = self.place - self.centre[self.party], sizes[self.party]
         outward, radius = _unit(offset), self._radius(sizes)[self.party]
         beyond = np.abs(offset) - radius * (1 + 0.1 * self.drift[1])
@@ -252,7 +252,7 @@ class _Crowd:
         return outward * (1j * along * (np.abs(along) > 0.06) - pull), -outward * np.exp(1j * opening)
 
     def _abreast(self, sizes: Indices, dt: float) -> Points:
-        """Walkers follow their party's course side by side: three in a slight V, and five or more in two rows."""
+        """Walkers follow their party's course side by side: three in a slight V, five or more in two rows."""
         middle = _sums(self.party, self.place, self.count) / np.maximum(sizes, 1)
         self.centre = np.where(self.walking, middle, self.centre)
         ahead = self.centre + 2 * self.course
@@ -272,7 +272,7 @@ class _Crowd:
         return course * (speed[self.party] + (size > 1) * _capped(slot - offset, 0.6))
 
     def _dodges(self, wanted: Points, sizes: Indices) -> tuple[tuple[Indices, Indices], Points]:
-        """The pairs of people who are near, and each person's step aside from whatever they are about to hit."""
+        """The pairs who are near, and each person's step aside from whatever they are about to hit."""
         rings = np.flatnonzero(~self.walking & (sizes > 1))
         place, party = np.append(self.place, self.centre[rings]), np.append(self.party, rings)
         velocity = np.append(wanted, np.zeros(len(rings)))

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from ...perception.depth.recording import is_depth_source, track_recording
 from ...records.groups import read_groups
 from ...records.layout import Layout
 from ...records.tracks import Tracks, read_tracks
@@ -25,9 +26,7 @@ def command(
     if (labels is None) != (labels_out is None):
         raise click.UsageError("--labels and --labels-out go together.")
     check_distinct([source, labels], [output, labels_out])
-    if source.suffix.lower() in (".mkv", ".json") or (source / "camera.json").is_file():
-        from ...perception.depth.recording import track_recording
-
+    if is_depth_source(source):
         tracks = Tracks.from_frames(progress(track_recording(source), "Tracking"))
     else:
         tracks = read_tracks(source, layout)

@@ -74,3 +74,9 @@ def test_the_layout_options_arrive_as_one_value():
 )
 def test_a_bad_layout_option_is_a_usage_error(option):
     assert CliRunner().invoke(show, [option]).exit_code == 2
+
+
+def test_convert_tracks_a_folder_of_depth_images(ospace, data):
+    pytest.importorskip("av")
+    header, *rows = ospace("convert", data / "depth" / "five_people").stdout.splitlines()
+    assert header.startswith("t,id,x,y") and len(rows) == 5

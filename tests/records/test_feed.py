@@ -91,7 +91,7 @@ def test_a_qorvo_gateway_names_the_tag_in_the_topic():
 
     assert parse(3.25, -0.5) == parse("3.25", "-0.5") == [Observation(id="0e10", x=3.25, y=-0.5)]
     assert parse("NaN", "NaN") == []
-    with pytest.raises(InputError, match="no 'position.x'"):
+    with pytest.raises(InputError, match=r"no 'position\.x'"):
         Feed(QORVO).parse(b'{"present": true}', "dwm/node/0e10/uplink/status")
 
 

@@ -58,6 +58,8 @@ def test_atc_labels_pass_over_prams_and_join_broken_tracks(tmp_path):
     tracks = read_tracks(tmp_path / "person.csv", Layout("atc"))
     assert parties(read_groups(labels, Layout("atc"), tracks)) == [[("1", "2"), ("3", "4", "5"), ("6", "7")]]
     assert np.isnan(tracks.height).all()
+    read_groups(labels, Layout("atc"), tracks).write(ours := tmp_path / "groups.csv")
+    assert parties(read_groups(ours, Layout("atc")))[0][0] == ("1", "2")
     labels.write_text("1 2 2 0\n3 5 4\n")
     with pytest.raises(InputError, match="line 2"):
         read_groups(labels, Layout("atc"), tracks)

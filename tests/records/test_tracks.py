@@ -117,6 +117,11 @@ def test_unusual_but_true_tracks_are_taken_as_they_are(table):
     assert read_tracks(table).xy.tolist() == table[["x", "y"]].to_numpy().tolist()
 
 
+def test_a_heading_under_another_name_is_pointed_out(caplog):
+    assert np.isnan(read_tracks(walk().rename(columns={"heading": "Yaw"})).heading).all()
+    assert "'Yaw'" in caplog.text
+
+
 def test_a_row_with_no_position_is_left_out_and_reported(caplog):
     assert read_tracks(rows((0, "a", 0, 0), (0, "b", None, None))).ids == ["a"]
     assert "no position" in caplog.text
@@ -137,9 +142,10 @@ def test_every_real_recording_is_plausible_and_synchronous(data):
         assert len(read_tracks(path)) == pd.read_csv(path)["t"].nunique()
 
 
-def test_someone_missing_from_a_synchronous_frame_is_absent():
+@pytest.mark.parametrize("offset", [0, 0.02])
+def test_someone_missing_from_a_sweep_is_absent(offset):
     table = walk().drop(index=[31, 34, 61])
-    frames = list(read_tracks(table).frames())
+    frames = list(read_tracks(table.assign(t=table.t + table.index % 3 * offset)).frames())
     assert [frame.ids for frame in frames] == [list(part.id) for _, part in table.groupby("t")]
 
 
