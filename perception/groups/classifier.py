@@ -1,10 +1,14 @@
 """What a group classifier is, and the choice among ours."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from ...consensus.pairs import PairOpinions
 from ...records.pose import Frame
 from .fuzzy import Fuzzy
+from .gmm import Gmm
+from .learned import Learned
+from .model import Model, load
 from .settings import GroupSettings
 
 
@@ -17,5 +21,11 @@ class Classifier(Protocol):
         ...
 
 
+CLASSIFIERS: dict[str, Callable[[Model], Classifier]] = {"learned": Learned, "gmm": Gmm}
+"""The methods that have a model."""
+
+
 def make_classifier(settings: GroupSettings) -> Classifier:
-    return Fuzzy(settings)
+    if settings.method == "fuzzy":
+        return Fuzzy(settings)
+    return CLASSIFIERS[settings.method](load(settings.model, settings.method))

@@ -11,7 +11,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 
 class GroupSettings(Struct, frozen=True, kw_only=True):
-    method: Method = "fuzzy"
+    method: Method = "learned"
     model: str | None = None
     """A file from `ospace train groups`, in place of the shipped model."""
     alpha: float = 0.6

@@ -1,0 +1,106 @@
+"""Synthetic standing parties to train on: tight or loose, crowded or roomy, in circles and open arcs.
+
+Each party draws its own habits, so that a model cannot lean on one room's distances.
+"""
+
+import numpy as np
+
+from ospace.records.pose import Frame
+
+
+class Party:
+    """Positions are complex. Everyone has a place in a formation, and walks there when it changes."""
+
+    def __init__(self, rng):
+        self.rng = rng
+        self.n = n = rng.integers(5, 23)
+        self.spacing = np.exp(rng.uniform(np.log(0.55), np.log(1.25)))
+        self.elbow_room = self.spacing * rng.uniform(0.7, 1.5)
+        self.room = self.spacing * np.sqrt(n) * rng.uniform(0.2, 0.9)
+        self.usual_size, self.alone = rng.uniform(2, 6.5), rng.uniform(0, 0.8) ** 3
+        self.openness, self.ragged = rng.uniform(0, 1), rng.uniform(0.05, 0.25)
+        sizes = np.where(rng.random(n) < self.alone, 1, 2 + rng.poisson(self.usual_size - 2, n))
+        self.group = np.repeat(np.arange(n), sizes)[:n]
+        self.place, self.focus = np.full(n, 1e3 + 0j), np.full(n, 1e3 + 0j)
+        for group in np.unique(self.group):
+            self.arrange(group, self.scatter(self.room))
+
+    def scatter(self, spread, count=None):
+        return self.rng.normal(0, spread, count) + 1j * self.rng.normal(0, spread, count)
+
+    def arrange(self, group, near):
+        """Lay a formation out, as close to `near` as the other formations leave room for."""
+        rng, members = self.rng, self.group == group
+        size = members.sum()
+        if not size:
+            return
+        behind = rng.binomial(max(size - 4, 0), 0.5 * self.openness)
+        steps = np.exp(rng.normal(0, self.ragged, size - behind))
+        places = steps.sum() + rng.uniform(0, 1.6) * self.openness * min(size, 4)
+        radius = self.spacing / 2 / np.sin(np.pi / max(places, 2))
+        angles = 2 * np.pi * steps.cumsum() / places
+        angles = np.r_[angles, rng.uniform(angles[0], angles[-1], behind)]
+        radii = radius + self.spacing * (
+            rng.normal(0, self.ragged, size) + 0.7 * (np.arange(size) >= size - behind)
+        )
+        shape = (np.maximum(radii, 0.25) * np.exp(1j * angles))[angles.argsort()]
+        turns = np.exp(2j * np.pi * rng.random(200))
+        centres = near + self.scatter(1, 200) * np.linspace(0, 2, 200) ** 2 * self.spacing
+        tries = centres[:, None] + turns[:, None] * shape
+        others, theirs = self.place[~members], self.focus[~members]
+        cramped = (np.abs(tries[:, :, None] - others) < self.elbow_room).any(axis=(1, 2))
+        cramped |= (np.abs(centres[:, None] - others) < (radius + 0.5 * self.spacing) * (size > 1)).any(
+            axis=1
+        )
+        o_spaces = (
+            np.abs(others - theirs).clip(max=1.5 * self.spacing) + 0.3 * self.spacing
+        ) * self.accompanied()[~members]
+        cramped |= (np.abs(tries[:, :, None] - theirs) < o_spaces).any(axis=(1, 2))
+        best = cramped.argmin() if not cramped.all() else np.abs(centres).argmax()
+        # Members keep their order around the circle.
+        order = np.flatnonzero(members)[np.angle(self.place[members] - centres[best]).argsort()]
+        self.place[order] = tries[best][np.angle(tries[best] - centres[best]).argsort()]
+        self.focus[members] = centres[best]
+
+    def accompanied(self):
+        return np.bincount(self.group)[self.group] > 1
+
+    def mingle(self):
+        """Someone joins another group, goes off alone, or starts a new group. Gives those who move."""
+        rng = self.rng
+        mover, other = rng.choice(self.n, 2, replace=False)
+        movers, target, near = [mover], self.group[other], self.focus[other]
+        if rng.random() < self.alone + 1 / self.usual_size:
+            target, near = self.group.max() + 1, self.scatter(self.room)
+            if rng.random() > self.alone:
+                movers.append(np.abs(self.place - self.place[mover]).argsort()[1])
+        if target == self.group[mover]:
+            return []
+        self.group[movers], self.place[movers], self.focus[movers] = target, 1e3, 1e3
+        self.arrange(target, near)
+        return movers
+
+    def frames(self, seconds):
+        """Yield each frame with its labels, as each person's group. "" is alone."""
+        rng, n = self.rng, self.n
+        period, stay = (
+            rng.choice([0.33, 1, 3], p=[0.1, 0.2, 0.7]),
+            np.exp(rng.uniform(np.log(60), np.log(600))),
+        )
+        askew, glancing = rng.uniform(0.1, 0.5), rng.uniform(0, 0.85) ** 2
+        swaying, jitter = rng.uniform(0.02, 0.15), rng.uniform(0, 0.35) ** 2
+        kept = np.exp(-period / np.array([[20], [20], [30], [1.5]]))
+        whims, z, arrived = rng.normal(0, 1, (4, n)), self.place.copy(), np.ones(n, bool)
+        ids = [str(person) for person in range(n)]
+        for t in np.arange(0, seconds, period):
+            for _ in range(rng.poisson(n * period / stay)):
+                arrived[self.mingle()] = False
+            whims = kept * whims + np.sqrt(1 - kept**2) * rng.normal(0, 1, (4, n))
+            ahead = self.place - z
+            z += ahead * np.minimum(1, np.where(arrived, 0.4, 0.7) * period / (np.abs(ahead) + 1e-9))
+            arrived |= np.abs(self.place - z) < 0.4
+            facing = np.angle(np.where(arrived, self.focus - z, ahead))
+            heading = facing + askew * whims[2] + glancing * whims[3]
+            xy = np.column_stack([z.real, z.imag]) + swaying * whims[:2].T + rng.normal(0, jitter, (n, 2))
+            labels = np.where(arrived & self.accompanied(), self.group.astype(str), "")
+            yield Frame.of(float(t), ids, xy, heading), dict(zip(ids, labels.tolist(), strict=True))
