@@ -23,6 +23,7 @@ PRINT_GAP = 1.0
 """A file or a pipe gets the table again when it has changed, but no sooner than this."""
 FIXED_LINES = 14
 """About what titles, headers and notes take of the screen."""
+SILENCE = "Nobody heard yet. If agents are running, try `ospace doctor`."
 
 
 def time_of_day(picture: Picture) -> str:
@@ -31,7 +32,7 @@ def time_of_day(picture: Picture) -> str:
 
 @contextmanager
 def live_table(
-    console: Console, clock: Callable[[Picture], str] = time_of_day
+    console: Console, clock: Callable[[Picture], str] = time_of_day, silence: str = SILENCE
 ) -> Generator[Callable[[Picture], None]]:
     """Gives a function that shows a picture: redrawn in place on a terminal, and else printed on change."""
     shown_at, shown = -inf, None
@@ -39,14 +40,14 @@ def live_table(
     def redraw(picture: Picture) -> None:
         nonlocal shown_at
         if time.monotonic() >= shown_at + REDRAW_GAP:
-            shown_at = time.monotonic()
-            live.update(table_of(picture, clock(picture), max(4, console.height - FIXED_LINES)), refresh=True)
+            shown_at, rows = time.monotonic(), max(4, console.height - FIXED_LINES)
+            live.update(table_of(picture, clock(picture), silence, rows), refresh=True)
 
     def reprint(picture: Picture) -> None:
         nonlocal shown_at, shown
         if time.monotonic() >= shown_at + PRINT_GAP and (news := _news(picture)) != shown:
             shown_at, shown = time.monotonic(), news
-            console.print(table_of(picture, clock(picture)), "")
+            console.print(table_of(picture, clock(picture), silence), "")
 
     if not console.is_interactive:
         yield reprint
@@ -55,7 +56,7 @@ def live_table(
         yield redraw
 
 
-def table_of(picture: Picture, clock: str, rows: int | None = None) -> RenderableType:
+def table_of(picture: Picture, clock: str, silence: str = SILENCE, rows: int | None = None) -> RenderableType:
     """With `rows`, lists are cut to share that many lines, and say how much is left out."""
     together = {name for situation in picture.situations for name in situation.members}
     people = sorted(picture.people, key=lambda person: person.id)
@@ -63,7 +64,7 @@ def table_of(picture: Picture, clock: str, rows: int | None = None) -> Renderabl
     counts = f"{_counted(len(people), 'person', 'people')}, {_counted(len(picture.situations), 'situation')}"
     parts: list[RenderableType] = [Text.assemble((clock, "bold"), "  ", counts)]
     if not people and not picture.devices:
-        parts.append(Text("Nobody heard yet. If agents are running, try `ospace doctor`.", "dim"))
+        parts.append(Text(silence, "dim"))
     if clones := sorted(device.id for device in picture.devices if device.clone):
         parts.append(Text(f"Clone (one identity runs twice): {', '.join(clones)}", "bold red"))
     if picture.situations:

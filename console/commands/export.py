@@ -1,0 +1,21 @@
+import click
+
+from ...records.layout import Layout
+from ...records.results import read_result
+from ..options import check_distinct, layout_options
+
+
+@click.command()
+@click.argument("what", type=click.Choice(["situations", "contacts", "network"]))
+@click.argument("result")
+@click.option("-o", "--output", metavar="FILE", help="The file to write. Else standard output.")
+@layout_options
+def command(what: str, result: str, output: str | None, layout: Layout) -> None:
+    """Write situations or pairwise contacts as CSV, or the contact network as GraphML.
+
+    RESULT is a history, a run folder or a groups file.
+    """
+    found = read_result(result, layout)
+    check_distinct(found.files, [output])
+    exports = {"situations": found.situations, "contacts": found.contacts, "network": found.network}
+    exports[what]().write(output)

@@ -1,0 +1,107 @@
+"""A history, a run folder or a groups file, read into one form for reports and exports."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .contacts import Contacts, Network, Situations
+from .errors import InputError
+from .groups import Groups, read_groups
+from .history import History, is_sqlite
+from .layout import Layout
+from .spans import Spans
+from .table import Source
+from .tracks import Tracks, read_tracks
+
+RUN_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    spans: Spans
+    tracks: Callable[[], Tracks | None] = lambda: None
+    labels: Callable[[], Groups | None] = lambda: None
+    """These two are read only when called, since an export needs neither."""
+    groups: Groups | None = None
+    """None for a history, which has no frames."""
+    summary: dict[str, Any] = field(default_factory=dict[str, Any])
+    unagreed: frozenset[str] = frozenset()
+    files: tuple[Path, ...] = ()
+
+    def situations(self) -> Situations:
+        return Situations(self.spans)
+
+    def contacts(self) -> Contacts:
+        return Contacts.of(self.spans)
+
+    def network(self) -> Network:
+        return Network.of(self.contacts())
+
+
+def read_result(source: "Source | Groups | Result", layout: Layout | None = None) -> Result:
+    """Read a history, a run folder, or groups as a file or a data frame. `layout` describes the last two."""
+    if isinstance(source, Result):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        groups = read_groups(source, layout)
+        return Result("Groups", Spans.of_groups(groups), groups=groups)
+    path = Path(source)
+    if is_sqlite(path):
+        return _history(path)
+    if (path / "views.jsonl").is_file():
+        return _run(path)
+    if (path.is_dir() and not (layout and layout.format)) or path.suffix.lower() == ".jsonl":
+        raise InputError(f"{path} is not a result. Give a history, a groups file, or a whole run folder.")
+    groups = read_groups(path, layout)
+    return Result(path.name, _spans(path, groups, lasting=False), groups=groups, files=(path,))
+
+
+def _history(path: Path) -> Result:
+    def poses() -> Tracks:
+        with closing(History(path)) as history:
+            return history.poses()
+
+    with closing(History(path)) as history:
+        return Result(path.name, history.spans(), poses, unagreed=history.unagreed(), files=(path,))
+
+
+def _run(folder: Path) -> Result:
+    names = "groups.csv", "replay.csv", "truth.csv", "summary.json", "views.jsonl"
+    found, replay, truth, summary, _ = files = tuple(folder / name for name in names)
+    figures, groups = _summary(summary), read_groups(found)
+    return Result(
+        folder.resolve().name,
+        _spans(found, groups, lasting=True),
+        # The run has already accepted these, so they are not put in doubt again.
+        lambda: read_tracks(replay, Layout(unit="m", angles="radians")) if replay.exists() else None,
+        lambda: read_groups(truth) if truth.exists() else None,
+        groups,
+        figures,
+        files=files,
+    )
+
+
+def _summary(path: Path) -> dict[str, Any]:
+    try:
+        summary = dict[str, Any](json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot read {path} ({error}). Run again, or give the groups.csv beside it."
+        ) from error
+    if (version := summary.get("format_version")) != RUN_FORMAT_VERSION:
+        raise InputError(
+            f"{path} is of format {version}, and this ospace knows {RUN_FORMAT_VERSION}. Upgrade ospace."
+        )
+    return summary
+
+
+def _spans(path: Path, groups: Groups, *, lasting: bool) -> Spans:
+    try:
+        return Spans.of_groups(groups, lasting=lasting)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
