@@ -2,31 +2,24 @@
 
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import pairwise, repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .files import AnyPath
 from .layout import Layout
 from .pose import Floats
-from .sampling import Sampling
-from .table import Codes, Source, Texts, table_frame, write_table
+from .table import Codes, Source, Texts
+from .timeline import Timeline
 from .tracks import Tracks
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
-
-class Groups:
-    """Sorted by time and then id. In row `i`, `ids[person[i]]` is in `names[group[i]]`; "" is alone."""
+class Groups(Timeline):
+    """The person of row `i` is in the group `names[group[i]]`, or alone if that is empty."""
 
     def __init__(self, t: Floats, people: Texts, groups: Texts) -> None:
-        self.t = t
-        self.ids: Sequence[str] = people.names
-        self.person: Codes = people.codes
+        super().__init__(t, people)
         self.names: Sequence[str] = groups.names
         self.group: Codes = groups.codes
 
@@ -58,21 +51,6 @@ class Groups:
         groups = cls(np.asarray(t), Texts.sorted(list(ids), person), Texts.sorted(list(names), group))
         return groups.take(np.lexsort((groups.person, groups.t)))
 
-    @cached_property
-    def sampling(self) -> Sampling:
-        return Sampling(self.t, self.person)
-
-    @property
-    def times(self) -> Floats:
-        """The time of each frame."""
-        return self.sampling.times
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def __repr__(self) -> str:
-        return f"<Groups: {len(self.ids)} people, {len(self.t)} rows>"
-
     def frames(self) -> Iterator[tuple[float, dict[str, str]]]:
         """Each frame's time, and each person's group in it. Rows make frames as they do in tracks."""
         ids, names = np.array(self.ids, dtype=object), np.array(self.names, dtype=object)
@@ -80,21 +58,9 @@ class Groups:
             people, groups = ids.take(self.person[rows]).tolist(), names.take(self.group[rows]).tolist()
             yield t, dict(zip(people, groups, strict=True))
 
-    def until(self, t: float) -> "Groups":
-        """The rows at or before `t`, on the recording's clock."""
-        return self.take(np.arange(self.t.searchsorted(t + 1e-9, "right")))
-
-    def take(self, rows: NDArray[np.intp | np.bool_]) -> "Groups":
-        """Only these rows, which must stay in order, and only the people in them."""
+    def take(self, rows: NDArray[np.intp | np.bool_]) -> Self:
         people, groups = Texts(self.ids, self.person), Texts(self.names, self.group)
-        return Groups(self.t[rows], people.take(rows), groups.take(rows))
-
-    def to_frame(self) -> "DataFrame":
-        return table_frame(self._columns())
-
-    def write(self, path: AnyPath | None = None) -> None:
-        """Write a groups file, to standard output if there is no path."""
-        write_table(path, self._columns())
+        return type(self)(self.t[rows], people.take(rows), groups.take(rows))
 
     def _columns(self) -> dict[str, Floats | Texts]:
         return {"t": self.t, "id": Texts(self.ids, self.person), "group": Texts(self.names, self.group)}

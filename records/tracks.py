@@ -1,33 +1,27 @@
 """Tracks: where everyone was, row by row."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .files import AnyPath
 from .layout import Layout
 from .pose import Floats, Frame
-from .sampling import Sampling
-from .table import Codes, Source, Texts, table_frame, write_table
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from .table import Source, Texts
+from .timeline import Timeline
 
 OPTIONAL = ("heading", "head_heading", "height")
 
 
-class Tracks:
-    """Columns in SI units, sorted by time and then id. Row `i` is about `ids[person[i]]`."""
+class Tracks(Timeline):
+    """Positions, headings and heights in SI units. NaN is unknown."""
 
     def __init__(
         self, t: Floats, people: Texts, xy: Floats, optional: Mapping[str, Floats] | None = None
     ) -> None:
-        self.t, self.xy = t, xy
-        self.ids: Sequence[str] = people.names
-        self.person: Codes = people.codes
+        super().__init__(t, people)
+        self.xy = xy
         given = optional or {}
         self._optional = {
             name: given[name] for name in OPTIONAL if not np.isnan(given.get(name, np.nan)).all()
@@ -60,21 +54,6 @@ class Tracks:
         order = np.lexsort((tracks.person, tracks.t))
         return tracks.take(order[np.isfinite(tracks.xy[order]).all(axis=1)])
 
-    @cached_property
-    def sampling(self) -> Sampling:
-        return Sampling(self.t, self.person)
-
-    @property
-    def times(self) -> Floats:
-        """The time of each frame."""
-        return self.sampling.times
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def __repr__(self) -> str:
-        return f"<Tracks: {len(self.ids)} people, {len(self.t)} rows>"
-
     def frames(self) -> Iterator[Frame]:
         """Everyone in view, frame by frame. Someone sampled at other instants is held, and has an `age`."""
         names, none = np.array(self.ids, dtype=object), np.broadcast_to(np.nan, (len(self.t), 2))
@@ -83,21 +62,9 @@ class Tracks:
             optional = self.heading[rows], self.head_heading[rows], self.height[rows]
             yield Frame(t, ids, self.xy[rows], *optional, none[rows], t - self.t[rows])
 
-    def until(self, t: float) -> "Tracks":
-        """The rows at or before `t`, on the recording's clock."""
-        return self.take(np.arange(self.t.searchsorted(t + 1e-9, "right")))
-
-    def take(self, rows: NDArray[np.intp | np.bool_]) -> "Tracks":
-        """Only these rows, which must stay in order, and only the people in them."""
+    def take(self, rows: NDArray[np.intp | np.bool_]) -> Self:
         optional = {name: values[rows] for name, values in self._optional.items()}
-        return Tracks(self.t[rows], Texts(self.ids, self.person).take(rows), self.xy[rows], optional)
-
-    def to_frame(self) -> "DataFrame":
-        return table_frame(self._columns())
-
-    def write(self, path: AnyPath | None = None) -> None:
-        """Write a tracks file, to standard output if there is no path."""
-        write_table(path, self._columns())
+        return type(self)(self.t[rows], Texts(self.ids, self.person).take(rows), self.xy[rows], optional)
 
     def _columns(self) -> dict[str, Floats | Texts]:
         people = Texts(self.ids, self.person)
