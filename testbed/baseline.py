@@ -5,10 +5,10 @@ A `Message` stands for the paper's four kinds like this:
 - HEAD and MEMBER go out at a fixed period, and they alone carry opinions.
 - REQUEST and RESPONSE name their addressee in `others`. A response accepts if its roster lists the addressee,
   forwards if its `head` is not its author, and otherwise refuses.
-- A member attaches the roster that it shows, for observers. Agents read that copy only in a forwarding response.
+- A member attaches the roster that it shows, for observers. Agents read that copy only when forwarded.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from math import exp, inf
@@ -17,38 +17,47 @@ from random import Random
 from msgspec import Struct, msgpack
 
 from ..consensus.evidence import APART_CODE
-from ..consensus.messages import NO_AGENT, Code, Gist, Handle, Kind, Message, Report, Roster, decode, pack_codes
+from ..consensus.messages import (
+    NO_AGENT,
+    Code,
+    Gist,
+    Handle,
+    Kind,
+    Message,
+    Report,
+    Roster,
+    decode,
+    pack_codes,
+)
 from ..consensus.opinion import floored
-from ..consensus.protocol import Held, Notary, Protocol
+from ..consensus.protocol import MAX_STATE_BYTES, Protocol
+from ..consensus.rosters import Held, Notary
 from ..consensus.rules import Rules
 from ..records.limits import MAX_MEMBERS
-
-MAX_OPINIONS = 2 * MAX_MEMBERS // 3
-"""On people outside the cluster. More would not fit a datagram beside a large roster."""
 
 
 class Tuning(Struct, frozen=True, kw_only=True):
     """The best found for all networks at once. Times are in seconds."""
 
     period: float = 0.86
-    """The paper's T, as a share of `Rules.heartbeat`. Lower would send more than ospace is allowed to."""
+    """The paper's T, as a share of `Rules.heartbeat`. Lower passes 1.2 messages a second on a clean link."""
     timeout: float = 20.0
     """The silence after which a head or a member has gone. Higher notices a crash later."""
     stray: float = 3.0
     """How long a member may name a head outside the cluster and stay listed."""
-    retry: float = 0.15
+    retry: float = 0.1
     """The wait for a response, and between looks for a candidate."""
     refusal: float = 0.3
     """How long a refusal is remembered."""
-    join: float = 0.55
+    join: float = 0.6
     keep: float = 0.45
     """The fused probability above which two clusters merge, and above which a member stays."""
-    floor: float = 0.1
+    floor: float = 0.03
     """No opinion counts as surer than this."""
     fade: float = 0.3
     """The age at which an opinion's weight has fallen to 1/e, so that a lost update holds up less."""
     far: float = 0.3
-    everyone: bool = False
+    """The weight of the other cluster's opinions. The paper asks only one's own cluster, which is 0."""
 
 
 def designated(a: Handle, b: Handle) -> Handle:
@@ -59,6 +68,9 @@ def designated(a: Handle, b: Handle) -> Handle:
 
 class PaperProtocol(Protocol):
     tuning = Tuning()
+    head: Handle
+    sequence: int
+    stirred: bool
 
     def __init__(
         self,
@@ -79,8 +91,8 @@ class PaperProtocol(Protocol):
         self._requesters: dict[Handle, Collection[Handle]] = {}
         self._awaited: Handle | None = None
         self._forwarded: dict[Handle, Collection[Handle]] = {}
-        self._beat_at = self._ask_at = now
-        self._poll_at = inf
+        self._beat_at = now + random.random() * self.tuning.period * rules.heartbeat
+        self._ask_at, self._poll_at = now, inf
 
     @property
     def deadline(self) -> float:
@@ -148,10 +160,6 @@ class PaperProtocol(Protocol):
         self.proposal = tuple(self._cluster)
         return message
 
-    def goodbye(self) -> Message:
-        self.sequence += 1
-        return Message(Kind.GOODBYE, self.sequence, self.me, pose=self.pose)
-
     # Algorithm 1: the periodic message
 
     def _beat(self, now: float) -> Message:
@@ -168,15 +176,16 @@ class PaperProtocol(Protocol):
             self._publish(now)
         self._beat_at = now + self.tuning.period * self.rules.heartbeat
         opinions, listed = self._said[self.me][0], self.shown.roster.members if self.shown else ()
-        others = sorted(opinions.keys() - listed, key=lambda who: (opinions[who] & 255, who))[:MAX_OPINIONS]
+        room = (MAX_STATE_BYTES - 2 * len(listed) - len(self.shown.signed if self.shown else b"")) // 11
+        others = sorted(opinions.keys() - listed, key=lambda who: (opinions[who] & 255, who))[:room]
         codes = [opinions.get(who, 0) for who in (*listed, *others)]
-        return self._message(Kind.HEAD if self.head == self.me else Kind.MEMBER, others, codes, now)
+        return self._message(Kind.HEAD if self.head == self.me else Kind.MEMBER, others, now, codes)
 
     def _exclude(self, now: float) -> None:
         """The head drops the silent and the strayed, and keeps its own part of the rest."""
         peers, tuning, cluster = self.evidence.peers, self.tuning, self._cluster
         for who in self._wanted().union(cluster) - self._heard.keys():
-            if who in cluster or self._fused(cluster, [who], now) > tuning.join:
+            if who in cluster or self._check([who], now):
                 cluster[who] = now  # a person without an agent cannot ask, or answer
         for who, confirmed in list(cluster.items()):
             strayed = who in peers and peers[who].message.head not in cluster
@@ -186,7 +195,7 @@ class PaperProtocol(Protocol):
         self._cluster = {who: confirmed for who, confirmed in cluster.items() if who in part}
 
     def _own_part(self, people: Collection[Handle], now: float) -> list[Handle]:
-        """A split: the cluster is built again from this agent, one person at a time, by the test for a merge."""
+        """A split: build the cluster again from this agent, adding the best fit while it passes."""
         part, rest = [self.me], set(people) - {self.me}
         while rest and len(part) < MAX_MEMBERS:
             score, best = max((self._fused(part, [who], now), who) for who in rest)
@@ -197,14 +206,14 @@ class PaperProtocol(Protocol):
         return part
 
     def _succeed(self, left: Collection[Handle], now: float) -> None:
-        """Of those left without a head, the longest there takes over. The others start alone until it speaks."""
+        """Each of those left without a head announces its part of them at once. The hash then picks one."""
         part = self._own_part(left, now)
-        heirs = [who for who in left if who in part and (who == self.me or who in self.evidence.peers)]
         self.head, self.stirred = self.me, True
-        if (self.tuning.everyone or heirs[0] == self.me) and len(part) > 1:
-            self._cluster, self._beat_at = {who: now for who in left if who in part}, now
+        self._cluster = {who: now for who in left if who in part}
+        if len(part) > 1:
+            self._beat_at = now
         else:
-            self._cluster, self.shown = {self.me: now}, None
+            self.shown = None
 
     def _lead(self, now: float) -> tuple[Handle, ...]:
         """The members whom this head lists."""
@@ -224,7 +233,7 @@ class PaperProtocol(Protocol):
         self.shown = Held(roster, self._signer.sign_roster(msgpack.encode(roster)), now)
 
     def _hear_head(self, author: Handle, message: Message, now: float) -> None:
-        """A member shows what its head lists. Another head's list is a merge or a succession, if it checks."""
+        """A member shows what its head lists. Another head's list may be a merge or a succession."""
         members = _members(author, message)
         if self.me not in members:
             if author == self.head:
@@ -265,7 +274,7 @@ class PaperProtocol(Protocol):
             return None
         self._awaited = max(fit, key=lambda who: (len(clusters[who]), who))
         self._ask_at = now + self.tuning.retry
-        return self._message(Kind.REQUEST, [self._awaited], None, now)
+        return self._message(Kind.REQUEST, [self._awaited], now)
 
     def _hear_response(self, author: Handle, message: Message, now: float) -> None:
         if author != self._awaited:
@@ -295,7 +304,7 @@ class PaperProtocol(Protocol):
             self._publish(now)
         answered = {first, *self._cluster} if self.head == self.me else {first}
         self._requesters = {who: each for who, each in self._requesters.items() if who not in answered}
-        return self._message(Kind.RESPONSE, [first], None, now)
+        return self._message(Kind.RESPONSE, [first], now)
 
     # Deciding (section 3.4)
 
@@ -326,7 +335,7 @@ class PaperProtocol(Protocol):
             seen = ((a, b) for a in ours if a in rows for b in theirs if b in rows)
             yield from ((rows[a].get(b, APART_CODE), weight) for a, b in seen)
 
-    def _message(self, kind: Kind, others: list[Handle], codes: list[Code] | None, now: float) -> Message:
+    def _message(self, kind: Kind, others: list[Handle], now: float, codes: Sequence[Code] = ()) -> Message:
         self.sequence += 1
         held = self.shown
         blank = [0] * (len(others) + (len(held.roster.members) if held else 0))
