@@ -78,7 +78,7 @@ def test_a_model_trained_on_labelled_pairs_is_scored_and_can_be_used(ospace, tmp
 
 
 def test_scores_from_published_statistics_are_called_synthetic(data):
-    result = train(data / "relations", method="bayes", repeats=2)
+    result = train(data / "relations", repeats=2)
     assert "synthetic" in str(result)
     # The paper has 0.47 for four relations and 0.72 for the first stage. Chance is 0.25 and 0.5.
     assert result.to_frame().by_trajectory.tolist()[:2] == pytest.approx([0.47, 0.72], abs=0.09)
