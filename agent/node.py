@@ -17,8 +17,8 @@ from .wire import Memo, Packet, Wire
 
 class Outgoing(Struct, frozen=True):
     datagram: bytes
-    places: Sequence[Place]
-    """Where those who need it are. Empty if that is not known."""
+    places: Sequence[Place] | None
+    """Where those who need it are. Empty if that is not known, and None for the whole site."""
 
 
 class Node(ABC):
@@ -35,7 +35,25 @@ class Node(ABC):
         self.me = self.names.handle(self.name)
         self.trust = {self.names.handle(name): trust for name, trust in settings.rules.trust.items()}
         self.wire = Wire(identity, self.capacity, random, now, self._in_range, self._booted, memo)
+        self.barred = set(identity.barred)
+        """Revoked people. They are in no group, not even as people without an agent, until enrolled again."""
         self.deadline = now
+
+    def greet(self, now: float) -> None:
+        """Challenge everyone at once, as at the start: there is a new way to reach them."""
+        self.wire.gate.greet()
+        self.wire.hurried = True
+        self._stir(now)
+
+    def rekey(self, identity: Identity, now: float) -> None:
+        """Go on with this identity, which has heard a notice or been given its key."""
+        expelled = self.wire.rekey(identity)
+        if identity.knows_revoked(identity.certificate):
+            expelled += self.wire.gate.expel(lambda _: True)
+        self.barred.update(expelled, {*identity.barred} - self.wire.gate.proven.keys() - {self.me})
+        for person in self.barred:
+            self.forget(person)
+        self._stir(now)
 
     def receive(self, datagram: bytes, now: float) -> None:
         if letter := self.wire.receive(datagram, now):
@@ -73,15 +91,24 @@ class Node(ABC):
         return True
 
     def _speaks_for(self, person: Handle) -> bool:
-        """Whether to answer when this person's name is asked for. If everyone did, each question were a storm."""
+        """Whether to answer when this person's name is asked for. If all did, it would be a storm."""
         return person == self.me
 
     def _booted(self, boot: Boot) -> None:
         self.names.handle(boot.certificate.name)
+        self.barred.discard(boot.author)
         self.forget(boot.author)
 
     def _stir(self, now: float) -> None:
         self.deadline = min(self.deadline, now + self.settings.node.reaction)
 
     def _send(self, body: Message | Report | None, places: Sequence[Place], now: float) -> list[Outgoing]:
-        return [Outgoing(datagram, places) for datagram in self.wire.seal(body, now, *self.names.to_send())]
+        wanted, names = self.names.to_send()
+        datagrams = self.wire.seal(body, now, wanted, names)
+        audience, reach = self.wire.gate.audience, places
+        if audience or wanted or names:
+            # Whoever this node hears also listens at its places. One that hears everyone has to aim.
+            reach = self.places
+            if reach is None and not (wanted or names or None in audience or (body and not places)):
+                reach = [*places, *filter(None, audience)]
+        return [Outgoing(datagram, reach) for datagram in datagrams]

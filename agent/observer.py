@@ -42,6 +42,7 @@ class ObserverNode(Node):
     ) -> None:
         super().__init__(identity, settings, random, now, memo)
         self._census = Census(settings.rules, self.capacity)
+        self._census.evidence.barred = self.barred
         self._conduct = Conduct(self._census.evidence, self.trust, now)
         self._reception: dict[Handle, _Reception] = {}
         self._lineage = Lineage()

@@ -54,6 +54,7 @@ class PersonNode(Node):
     ) -> None:
         super().__init__(identity, settings, random, now, memo)
         self.protocol = protocol(self.me, settings.rules, self.wire, self.trust, random, now)
+        self.protocol.evidence.barred = self.barred
         self.senses = Senses(self.name, settings, classifier)
         self.insight = Insight(settings, self.names)
         self.tag: str | None = None
@@ -148,7 +149,7 @@ class PersonNode(Node):
 
     def _hear(self, author: Handle, packet: Packet, now: float) -> None:
         protocol = self.protocol
-        if message := packet.message:
+        if (message := packet.message) and (not packet.handshake or self._in_range(author, message)):
             earlier = protocol.evidence.peers.get(author)
             if self._is_news(message.pose, earlier.message.pose if earlier else None):
                 self._look(now + self.settings.node.reaction)
@@ -226,9 +227,10 @@ class PersonNode(Node):
         gaps = {who: self._gap_cm(peer.message.pose) for who, peer in peers.items()}
         self._datagrams = {who: each for who, each in self._datagrams.items() if who in peers}
         crowded = len(gaps) > 0.9 * MAX_PEERS
-        self._reach_cm = (
-            sorted(gaps.values())[int(0.8 * MAX_PEERS)] if crowded else min(full, 1.02 * self._reach_cm + 1)
-        )
+        if crowded:
+            self._reach_cm = sorted(gaps.values())[int(0.75 * MAX_PEERS)]
+        elif len(gaps) < 0.7 * MAX_PEERS:
+            self._reach_cm = min(full, 1.05 * self._reach_cm + 1)
         for who, gap in gaps.items():
             if gap > self._reach_cm * (1.0 if crowded else 1.1) and who not in self.protocol.proposal:
                 self.protocol.forget(who)

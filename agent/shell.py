@@ -9,11 +9,13 @@ from math import inf
 from random import Random, SystemRandom
 from typing import Generic, Self, TypeVar
 
+from ..identity.catchup import CHANNEL, CatchUp
 from ..identity.credentials import Identity
-from ..identity.envelope import boot_of
+from ..identity.envelope import Dropped, boot_of, epoch_of
+from ..records.errors import InputError, OspaceError
 from ..transport.contract import Transport
 from ..transport.loss import Loss
-from ..transport.multicast import Multicast
+from .network import make_transport, mqtt_of, site_topics
 from .node import Node, Outgoing
 from .settings import Settings
 
@@ -22,9 +24,13 @@ log = logging.getLogger(__name__)
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 REPORT_GAP = 60.0
-ROUTINE_DROPS = ("out of range",)
+ROUTINE_DROPS = ("out of range", "doubled", "for someone else")
+MEETING_DROPS = 4
+"""This many of a peer's messages may come before it has answered our challenge, and mean nothing."""
 GOODBYE_COPIES = 3
 """Nothing repairs a lost goodbye, so it is sent more than once."""
+REVOKED_FOR = 2.5
+"""A revoked agent goes on this long, mute, so that its last view is alone."""
 
 
 class Shell(Generic[AnyNode]):
@@ -39,7 +45,14 @@ class Shell(Generic[AnyNode]):
         self._started = time.monotonic()
         self._epoch = time.time()
         self.node = make(SystemRandom(), 0.0)
-        self.transport = transport or Multicast(settings.network, self._speed)
+        self.catch_up = CatchUp(identity, SystemRandom(), 0.0)
+        if self.catch_up.revoked and not identity.visitor:
+            raise self._revocation()
+        self._topics = site_topics(identity, settings)
+        self.transport = transport or make_transport(identity, settings, self._topics)
+        if mqtt := mqtt_of(self.transport):
+            mqtt.on_first_connection = self._greet
+        self._catch_up_at = self.catch_up.deadline
         network = settings.network
         self._loss = Loss(network.loss, network.burst, Random()) if network.loss else None
         self._timer: asyncio.TimerHandle | None = None
@@ -115,25 +128,67 @@ class Shell(Generic[AnyNode]):
                 self._ended.set_result(None)
         self._publish()
 
+    def _greet(self) -> None:
+        self.node.greet(self.now())
+        self._schedule()
+
     def _deliver(self, datagram: bytes) -> None:
         now = self.now()
-        if not (self._loss and self._loss.drops(boot_of(datagram), now)):
-            self.node.receive(datagram, now)
-            if self.node.deadline < self._timer_at:
-                self._schedule()
+        if self._loss and self._loss.drops(boot_of(datagram), now):
+            return
+        try:
+            if datagram.startswith(CHANNEL):
+                self._catch_up(datagram, now)
+            else:
+                self.node.receive(datagram, now)
+        except Dropped as cause:
+            self.dropped[cause.args[0]] += 1
+        except Exception:  # no datagram may stop an agent, or the socket that it came by
+            self.dropped["failed"] += 1
+            if self.dropped["failed"] == 1:
+                log.exception("A datagram could not be handled. This is a fault in ospace.")
+        if self.node.deadline < self._timer_at:
+            self._schedule()
+
+    def _catch_up(self, datagram: bytes, now: float) -> None:
+        before = self.catch_up.identity
+        self.catch_up.receive(datagram, now)
+        self._catch_up_at = self.catch_up.deadline
+        if (identity := self.catch_up.identity) is not before:
+            self.node.rekey(identity, now)
+            self._topics.key = identity.site_key
+            self.transport.listen(self.node.places)
+            try:
+                identity.keep_notice()
+            except (OspaceError, OSError) as error:
+                log.error("The site's new key is not stored, so a restart would undo a revocation. %s", error)
+            if self.catch_up.revoked and not identity.visitor:
+                asyncio.get_running_loop().call_later(
+                    REVOKED_FOR / self._speed, self._end, self._revocation()
+                )
+            elif identity.site_key and not identity.visitor:
+                restart = " Its settings changed, and apply from the next start."
+                log.info("The site has a new key.%s", restart * (identity.settings != before.settings))
+        self._schedule()
+
+    def _revocation(self) -> InputError:
+        return InputError(
+            f"This identity of {self.name!r} was revoked. Ask for a new one: ospace site enroll"
+        )
 
     def _schedule(self) -> None:
-        if self.running and self.node.deadline < self._timer_at:
+        if self.running and (due := min(self.node.deadline, self._catch_up_at)) < self._timer_at:
             if self._timer:
                 self._timer.cancel()
-            self._timer_at = self.node.deadline
-            self._timer = asyncio.get_running_loop().call_later(
-                (self._timer_at - self.now()) / self._speed, self._tick
-            )
+            self._timer_at = due
+            self._timer = asyncio.get_running_loop().call_later((due - self.now()) / self._speed, self._tick)
 
     def _tick(self) -> None:
         now, self._timer_at = max(self.now(), self._timer_at), inf
         try:
+            if now >= self._catch_up_at:
+                self._send([Outgoing(datagram, None) for datagram in self.catch_up.tick(now)])
+                self._catch_up_at = self.catch_up.deadline
             if outgoing := self.node.tick(now):
                 self.transport.listen(self.node.places)
                 self._send(outgoing)
@@ -145,10 +200,12 @@ class Shell(Generic[AnyNode]):
         self._schedule()
 
     def _send(self, outgoing: list[Outgoing]) -> None:
+        current = 0, self.catch_up.identity.epoch
         for each in outgoing:
-            self.transport.send(each.datagram, each.places)
-            self.sent["packets"] += 1
-            self.sent["bytes"] += len(each.datagram)
+            if epoch_of(each.datagram) in current:  # a peer's message is not passed on under an old key
+                self.transport.send(each.datagram, each.places)
+                self.sent["packets"] += 1
+                self.sent["bytes"] += len(each.datagram)
 
     def _publish(self) -> None:
         """Pass on whatever the node has to show."""
@@ -157,6 +214,8 @@ class Shell(Generic[AnyNode]):
         """One line a minute at most, however much junk arrives."""
         self._reported_at = self.now()
         notable = {cause: count for cause, count in self.dropped.items() if cause not in ROUTINE_DROPS}
+        if notable.get("not proven fresh", 0) <= MEETING_DROPS * self.node.wire.admitted:
+            notable.pop("not proven fresh", None)
         if sum(notable.values()) > self._reported:
             self._reported = sum(notable.values())
             log.info(

@@ -14,7 +14,11 @@ from ..records.errors import InputError
 from ..records.feed import Feed, Observation, lines
 from ..records.layout import Layout
 from ..records.pose import Frame
+from ..transport.address import is_url, without_password
+from ..transport.retry import Retry
+from .positioning import Resting, source_address, subscribe_feed
 from .provider import ProviderNode
+from .settings import Settings
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -22,9 +26,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
+Take = Callable[[str, Callable[[], Iterable[Observation]]], None]
 
 MAX_WAITING = 64
 """A source that is further ahead of the agent than this has to wait."""
+REPEAT_GAP = 1.0
 
 
 class Complaints:
@@ -40,12 +46,38 @@ class Complaints:
 
 
 async def follow_source(agent: "Agent", source: str, layout: Layout) -> None:
-    complaints, stop = Complaints(), threading.Event()
+    node = agent.node
+    if is_camera(source):
+        node.use_camera()
+    person = None if isinstance(node, ProviderNode) else node.tag or node.name
+    await read_source(source, layout, node.settings, agent.observe, Complaints(), person=person)
+
+
+def is_camera(source: str) -> bool:
+    if source == "-" or is_url(source):
+        return False
+    from ..perception.depth.recording import is_depth_source
+
+    return is_depth_source(source)
+
+
+async def read_source(
+    source: str,
+    layout: Layout,
+    settings: Settings,
+    observe: Callable[[Observation], None],
+    complaints: Complaints,
+    *,
+    person: str | None = None,
+    retry: Retry | None = None,
+) -> None:
+    """Observe a source until it ends. `person` is the id that a recording must hold."""
+    stop = threading.Event()
 
     def take(where: str, read: Callable[[], Iterable[Observation]]) -> None:
         try:
             for observation in read():
-                agent.observe(observation)
+                observe(observation)
         except InputError as error:
             complaints.add(where, error)
 
@@ -57,39 +89,64 @@ async def follow_source(agent: "Agent", source: str, layout: Layout) -> None:
             await _pump(
                 lines(stream), lambda line: take(f"Feed line {line[0]}", lambda: feed.parse(line[1])), stop
             )
+        elif is_url(source):
+            await _subscribe(source, Feed(layout), settings, take, retry or Retry())
         else:
-            await _pump(
-                _frames(agent, source, layout, stop),
-                lambda seen: take(f"A frame of {source}", lambda: seen),
-                stop,
-            )
+            frames = _frames(source, layout, settings, person, complaints, stop)
+            await _pump(frames, lambda seen: take(f"A frame of {source}", lambda: seen), stop)
     finally:
         stop.set()
 
 
-def _frames(
-    agent: "Agent", source: str, layout: Layout, stop: threading.Event
-) -> Iterator[list[Observation]]:
-    from ..perception.depth.recording import is_depth_source
+async def _subscribe(source: str, feed: Feed, settings: Settings, take: Take, retry: Retry) -> None:
+    gap, speed = min(settings.node.observation_life / 3, REPEAT_GAP), settings.node.speed
+    resting = Resting(gap)
 
-    node = agent.node
-    settings, speed = node.settings, node.settings.node.speed
-    if not is_depth_source(source):
-        if Path(source).suffix == ".jsonl":
-            return _paced(_feed_file(source, layout), speed, stop)
+    def parse(topic: str, payload: bytes) -> list[Observation]:
+        observations = feed.parse(payload, topic)
+        for seen in observations:
+            resting.note(topic, seen, time.monotonic() * speed)
+        return observations
+
+    def on_payload(topic: str, payload: bytes) -> None:
+        take(f"A message on {topic[:80]!r}", lambda: parse(topic, payload))
+
+    task = asyncio.create_task(subscribe_feed(source_address(source), on_payload, retry))
+    try:
+        while not (await asyncio.wait([task], timeout=gap / speed))[0]:
+            take("A tag at rest", lambda: resting.due(time.monotonic() * speed))
+        task.result()
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+def _frames(
+    source: str,
+    layout: Layout,
+    settings: Settings,
+    person: str | None,
+    complaints: Complaints,
+    stop: threading.Event,
+) -> Iterator[list[Observation]]:
+    speed = settings.node.speed
+    if is_camera(source):
+        from ..perception.depth.live import watch_depth
+
+        yield from watch_depth(source, settings.depth, stop, speed)
+    elif "://" in source:
+        raise InputError(
+            f"Cannot read {without_password(source)}. A source's URL starts with mqtt:// or mqtts://."
+        )
+    elif Path(source).suffix == ".jsonl":
+        yield from _paced(_feed_file(source, layout, complaints), speed, stop)
+    else:
         from ..records.tracks import read_tracks
 
         tracks = read_tracks(source, layout)
-        if not isinstance(node, ProviderNode) and (node.tag or node.name) not in tracks.ids:
-            raise InputError(
-                f"{source} has nobody called {node.tag or node.name!r}. Say who this is with --tag."
-            )
-        return _paced(replayed(tracks.frames()), speed, stop)
-
-    from ..perception.depth.live import watch_depth
-
-    node.use_camera()
-    return watch_depth(source, settings.depth, stop, speed)
+        if person is not None and person not in tracks.ids:
+            raise InputError(f"{source} has nobody called {person!r}. Say who this is with --tag.")
+        yield from _paced(replayed(tracks.frames()), speed, stop)
 
 
 def replayed(frames: Iterable[Frame]) -> Iterator[tuple[float, list[Observation]]]:
@@ -116,8 +173,10 @@ def _known(value: float) -> float | None:
     return None if isnan(value) else value
 
 
-def _feed_file(path: str, layout: Layout) -> Iterator[tuple[float, list[Observation]]]:
-    feed, complaints, t = Feed(layout), Complaints(), None
+def _feed_file(
+    path: str, layout: Layout, complaints: Complaints
+) -> Iterator[tuple[float, list[Observation]]]:
+    feed, t = Feed(layout), None
     try:
         stream = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:

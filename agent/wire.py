@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from random import Random
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from msgspec import Struct, msgpack
+from msgspec import Struct, msgpack, structs
 
 from ..consensus.messages import Handle, Label, Message, Report
 from ..identity.certificate import Role, handle_of, read_certificate, sign, verified
-from ..identity.challenge import Boot, Gate, Handshake
+from ..identity.challenge import Boot, Gate, Handshake, Whereabouts
 from ..identity.credentials import Identity
 from ..identity.envelope import MAX_BODY_BYTES, Dropped, Envelopes, Opened, boot_of
 
 log = logging.getLogger(__name__)
 
 _ROSTER = b"ospace roster"
+_VISITOR = "\0visitor"
+"""Added to a name, this gives a handle that no name has."""
 
 
 class Packet(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -28,6 +30,12 @@ class Packet(Struct, frozen=True, array_like=True, omit_defaults=True):
     handshake: Handshake | None = None
     wanted: tuple[Handle, ...] = ()
     names: tuple[Label, ...] = ()
+
+    @property
+    def whereabouts(self) -> Whereabouts:
+        seen = self.report.poses if self.report and self.report.placed else ()
+        pose = self.message.pose if self.message else next(filter(None, seen), None)
+        return pose and (pose.x / 100, pose.y / 100)
 
 
 @dataclass(slots=True)
@@ -57,22 +65,30 @@ class Wire:
     ) -> None:
         self._authority = identity.authority
         self._key = Ed25519PrivateKey.from_private_bytes(identity.signing_secret)
-        self._envelopes = Envelopes(identity.epoch, identity.site_key)
         self._in_range, self._on_boot, self._memo = in_range, on_boot, memo
         self._counter = 0
-        self.me = handle_of(identity.certificate.name, identity.authority)
-        self.gate = Gate(identity.signed_certificate, capacity, random, now)
+        visitor = bool(identity.visitor)
+        self.me = handle_of(identity.certificate.name + _VISITOR * visitor, identity.authority)
+        self.gate = Gate(identity.signed_certificate, capacity, random, now, visitor)
+        self.rekey(identity)
         self._own_boot = self.gate.boot.to_bytes(8)
         self.dropped = Counter[str]()
+        self.admitted = 0
         self.clones: set[str] = set()
         self.hurried = False
         """A handshake is waiting, and should not wait for the heartbeat."""
+
+    def rekey(self, identity: Identity) -> list[Handle]:
+        """Go on under a new notice, and give those whom it shuts out. Without its key the wire is mute."""
+        self._envelopes = Envelopes(identity.epoch, identity.site_key) if identity.site_key else None
+        self._revoked = identity.knows_revoked
+        return self.gate.expel(self._revoked)
 
     def receive(self, datagram: bytes, now: float) -> tuple[Handle, Packet] | None:
         if boot_of(datagram) == self._own_boot:
             return None
         try:
-            parsed = (self._memo and self._memo.get(datagram)) or self._parse(datagram)
+            parsed = (self._memo.get(datagram) if self._memo else None) or self._parse(datagram)
             self._admit(parsed, now)
         except Dropped as cause:
             self.dropped[cause.args[0]] += 1
@@ -84,15 +100,16 @@ class Wire:
     ) -> list[bytes]:
         """One datagram, or more if what rides on it does not fit."""
         message, report = (body, None) if isinstance(body, Message) else (None, body)
+        self.gate.audience = []
         handshake = self.gate.handshake(now)
         self.hurried = self.hurried and self.gate.waiting
-        if not (body or handshake or wanted or names):
+        if not (self._envelopes and (body or handshake or wanted or names)):
             return []
         bodies = [msgpack.encode(Packet(message, report, handshake, wanted, names))]
         if len(bodies[0]) > MAX_BODY_BYTES:
             parts = Packet(handshake=handshake), Packet(message, report), Packet(wanted=wanted, names=names)
             bodies = [msgpack.encode(part) for part in parts if part != Packet()]
-        return [self._seal(each) for each in bodies]
+        return [self._seal(self._envelopes, each) for each in bodies]
 
     def sign_roster(self, body: bytes) -> bytes:
         return sign(self._key, _ROSTER + self._own_boot, body)
@@ -101,11 +118,13 @@ class Wire:
         boot = self.gate.proven.get(head)
         return boot is not None and verified(boot.key, _ROSTER + boot.id.to_bytes(8), signed)
 
-    def _seal(self, body: bytes) -> bytes:
+    def _seal(self, envelopes: Envelopes, body: bytes) -> bytes:
         self._counter += 1
-        return self._envelopes.seal(self._key, self.me, self.gate.boot, self._counter, body)
+        return envelopes.seal(self._key, self.me, self.gate.boot, self._counter, body)
 
     def _parse(self, datagram: bytes) -> Parsed:
+        if self._envelopes is None:
+            raise Dropped("waiting for the new key")
         opened = self._envelopes.open(datagram)
         try:
             parsed = Parsed(opened, _decoder.decode(opened.body))
@@ -119,30 +138,40 @@ class Wire:
         """The cheap refusals come first: a signature costs more than all the rest."""
         gate, opened, packet = self.gate, parsed.opened, parsed.packet
         author, handshake = opened.author, packet.handshake
-        if packet.message and not self._in_range(author, packet.message):
-            if not handshake or handshake.hello or not gate.concerns_us(handshake):
-                raise Dropped("out of range")
+        far = packet.message and not self._in_range(author, packet.message)
+        if far and (not handshake or handshake.hello or not gate.concerns_us(handshake)):
+            raise Dropped("out of range")
         boot = gate.proven.get(author)
         proven = boot is not None and boot.id == opened.boot
         if not proven:
             boot = gate.unproven.get((author, opened.boot))
         if boot and not boot.is_new(opened.counter):
-            raise Dropped("replayed")
+            # Two interfaces, two cells, or a broker beside multicast bring a datagram twice within a moment.
+            doubled = opened.counter > boot.counter - 4 and now < boot.heard + 0.5
+            raise Dropped("doubled" if doubled else "replayed")
         if not proven and not (handshake and gate.concerns_us(handshake)):
-            gate.challenge(author, opened.boot, now)
+            if not (packet.message or packet.report or packet.wanted or packet.names):
+                raise Dropped("for someone else")
+            gate.challenge(author, opened.boot, packet.whereabouts, now)
             raise Dropped("not proven fresh")
         boot = boot or self._certified(opened, handshake, now)
         self._check(parsed, boot)
         boot.accept(opened.counter, now)
-        if handshake and gate.answer(handshake) and gate.may_hurry(author, now):
+        if handshake and gate.answer(handshake, packet.whereabouts) and gate.may_hurry(author, now):
             self.hurried = True
         if not proven:
-            self._prove(boot, handshake, now)
+            self._prove(boot, packet, now)
 
     def _certified(self, opened: Opened, handshake: Handshake | None, now: float) -> Boot:
         certificate = handshake and read_certificate(handshake.signed_certificate, self._authority)
-        if not certificate or handle_of(certificate.name, self._authority) != opened.author:
+        if not (handshake and certificate):
             raise Dropped("not certified")
+        if handle_of(certificate.name + _VISITOR * handshake.visitor, self._authority) != opened.author:
+            raise Dropped("not certified")
+        if self._revoked(certificate):
+            raise Dropped("revoked")
+        if handshake.visitor:
+            certificate = structs.replace(certificate, role=Role.OBSERVER)
         key = Ed25519PublicKey.from_public_bytes(certificate.signing_key)
         return Boot(opened.author, opened.boot, certificate, key, opened.counter, now)
 
@@ -162,17 +191,18 @@ class Wire:
             raise Dropped("malformed") from None
         parsed.signer = certificate.signing_key
 
-    def _prove(self, boot: Boot, handshake: Handshake | None, now: float) -> None:
-        gate, name = self.gate, boot.certificate.name
-        if not (handshake and gate.answered(handshake)):
+    def _prove(self, boot: Boot, packet: Packet, now: float) -> None:
+        gate, name, handshake = self.gate, boot.certificate.name, packet.handshake
+        if not (handshake and gate.answered(handshake)) or gate.must_wait(boot, now):
             gate.remember(boot)
-            gate.challenge(boot.author, boot.id, now)
+            gate.challenge(boot.author, boot.id, packet.whereabouts, now)
             raise Dropped("not proven fresh")
         if boot.author == self.me or gate.is_clone(boot, now):
             gate.remember(boot)
-            if name not in self.clones:
+            if name not in self.clones and not handshake.visitor:
                 self.clones.add(name)
                 log.warning("The identity %r runs twice. Stop one copy, or revoke it if it was stolen.", name)
             raise Dropped("clone")
         gate.admit(boot, now)
+        self.admitted += 1
         self._on_boot(boot)

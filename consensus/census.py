@@ -42,7 +42,7 @@ class Census:
                 showing.setdefault(roster.head, set()).add(who)
         self._rosters = {head: entry for head, entry in self._rosters.items() if head in showing}
         found: list[Found] = []
-        taken = set(evidence.peers)
+        taken = {*evidence.peers, *evidence.barred}
         for head, (roster, issued) in sorted(
             self._rosters.items(), key=lambda item: -len(item[1][0].members)
         ):

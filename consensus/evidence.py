@@ -46,6 +46,8 @@ class Evidence:
         """Each provider's opinions, its parts put together."""
         self.gone: dict[Handle, tuple[float, int | None]] = {}
         """Agents that fell silent or said goodbye: when last heard, and the last sequence number if silent."""
+        self.barred: Collection[Handle] = ()
+        """Revoked people, whom no opinion puts in a group."""
         self.trust: dict[Handle, float] = {}
 
     def hear(self, author: Handle, message: Message, now: float) -> bool:
@@ -188,6 +190,7 @@ class Evidence:
         """
         score, keeps = self.scorer(now), 0.5 - self.rules.hysteresis
         absent = {who for who in self.gone if not any(who in rows for rows in self.surveys.values())}
+        absent.update(self.barred)
         order = [seed for seed in dict.fromkeys(seeds) if seed not in absent]
         crowd = set(order)
         for person in order:

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from ..transport.address import without_password
 
-def _assignments(
-    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
-) -> dict[str, Any]:
+
+def assignments(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
     for value in values:
         if "=" not in value:
-            raise click.BadParameter(f"{value!r} should be NAME=VALUE.")
+            raise click.BadParameter(f"{without_password(value)!r} should be NAME=VALUE.")
     return {name.strip(): text for name, _, text in (value.partition("=") for value in values)}
 
 
@@ -20,16 +20,19 @@ set_option = click.option(
     "--set",
     "settings",
     multiple=True,
-    callback=_assignments,
+    callback=assignments,
     metavar="NAME=VALUE",
     help="Any agent setting (docs/settings.md). May be given more than once.",
+)
+interface_option = click.option(
+    "--interface", metavar="ADDRESS", help="Use only the interface with this IPv4 address."
 )
 
 
 def network_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add --interface, --broker and --set, and pass them on as one dictionary, `settings`."""
 
-    @click.option("--interface", metavar="ADDRESS", help="Use only the interface with this IPv4 address.")
+    @interface_option
     @click.option(
         "--broker", metavar="URL", help="Use this MQTT broker: mqtt://host or mqtts://user@host:8883."
     )

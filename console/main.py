@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from ..records.errors import InputError, OspaceError
+from .passwords import private_arguments
 
 Sections = dict[str, dict[str, str]]
 
@@ -69,7 +70,7 @@ def main() -> None:
     logging.getLogger("ospace").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        ospace.main(prog_name="ospace", standalone_mode=False)
+        ospace.main(private_arguments(), prog_name="ospace", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)

@@ -7,6 +7,8 @@ from typing import Annotated
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from msgspec import Meta, Struct, msgpack
 
 SIGNATURE_BYTES = 64
@@ -26,6 +28,8 @@ class Certificate(Struct, frozen=True, array_like=True):
     role: Role
     signing_key: Key
     receiving_key: Key
+    serial: Annotated[int, Meta(ge=0)] = 0
+    """Its place in the order of enrolment. Revocation names this, so a name can be enrolled again."""
 
     def signed_by(self, authority: Ed25519PrivateKey) -> bytes:
         return sign(authority, _PURPOSE, msgpack.encode(self))
@@ -50,6 +54,11 @@ def verified(key: Ed25519PublicKey, purpose: bytes, signed: bytes) -> bool:
     except InvalidSignature:
         return False
     return True
+
+
+def derived(secret: bytes, purpose: bytes, salt: bytes | None = None) -> bytes:
+    """A key of its own for each purpose."""
+    return HKDF(SHA256(), 32, salt, purpose).derive(secret)
 
 
 def handle_of(name: str, authority: bytes) -> int:

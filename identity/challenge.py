@@ -3,6 +3,7 @@
 Like the protocol, this machine has no I/O, clock or randomness of its own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from math import inf
@@ -21,10 +22,13 @@ ASK_AGAIN = 0.9
 """How often the same boot is challenged at most."""
 HURRY_AGAIN = 0.25
 """How often the same identity can make us send ahead of the heartbeat."""
-CLONE_AFTER = 2.0
-"""A replaced boot that still answers after this long is no late packet, but a second copy."""
+CLONE_AFTER = 3.0
+"""A replaced boot waits this long. If both still speak then, it is no late packet, but a second copy."""
 MAX_LISTED = 40
 _WINDOW = (1 << 64) - 1
+
+Whereabouts = tuple[float, float] | None
+"""Where a device was heard, so that a broker can take a handshake there and nowhere else."""
 
 
 class Handshake(Struct, frozen=True, array_like=True):
@@ -36,6 +40,8 @@ class Handshake(Struct, frozen=True, array_like=True):
     """Boot ids."""
     answers: tuple[int, ...] = ()
     """Other agents' nonces."""
+    visitor: bool = False
+    """The sender only looks on, beside the agent that may be running with the same identity."""
 
 
 @dataclass(slots=True)
@@ -66,7 +72,10 @@ class Boot:
 
 
 class Gate:
-    def __init__(self, signed_certificate: bytes, capacity: int, random: Random, now: float) -> None:
+    def __init__(
+        self, signed_certificate: bytes, capacity: int, random: Random, now: float, visitor: bool = False
+    ) -> None:
+        self._visitor = visitor
         self._signed_certificate, self._capacity, self._random = signed_certificate, capacity, random
         self.boot = random.getrandbits(64)
         self.proven: dict[int, Boot] = {}
@@ -76,11 +85,17 @@ class Gate:
         self._nonces: list[int] = []
         self._nonce_at = -inf
         self._hello = True
-        self._to_challenge: dict[tuple[int, int], None] = {}
-        self._to_answer: dict[int, None] = {}
+        self._to_challenge: dict[tuple[int, int], Whereabouts] = {}
+        self._to_answer: dict[int, Whereabouts] = {}
         self._challenged: dict[tuple[int, int], float] = {}
         self._hurried: dict[int, float] = {}
+        self._spent: dict[int, tuple[int, float]] = {}
         self._tidied = now
+        self.audience: list[Whereabouts] = []
+        """Whom the last handshake is for."""
+
+    def greet(self) -> None:
+        self._hello = True
 
     def concerns_us(self, handshake: Handshake) -> bool:
         return handshake.hello or self.boot in handshake.challenged or self.answered(handshake)
@@ -88,16 +103,16 @@ class Gate:
     def answered(self, handshake: Handshake) -> bool:
         return any(nonce in handshake.answers for nonce in self._nonces)
 
-    def challenge(self, author: int, boot: int, now: float) -> None:
+    def challenge(self, author: int, boot: int, where: Whereabouts, now: float) -> None:
         key = author, boot
         if now >= self._challenged.get(key, -inf) + ASK_AGAIN and len(self._to_challenge) < self._capacity:
-            self._to_challenge[key] = None
+            self._to_challenge[key] = where
 
-    def answer(self, handshake: Handshake) -> bool:
+    def answer(self, handshake: Handshake, where: Whereabouts) -> bool:
         """Answer a checked handshake if it challenges us. True if it does."""
         asked = handshake.hello or self.boot in handshake.challenged
         if asked and len(self._to_answer) < 2 * self._capacity:
-            self._to_answer[handshake.nonce] = None
+            self._to_answer[handshake.nonce] = where
         return asked
 
     def may_hurry(self, author: int, now: float) -> bool:
@@ -111,12 +126,23 @@ class Gate:
         if len(self.unproven) > self._capacity:
             self._evicted(self.unproven.pop(next(iter(self.unproven))), boot.heard)
 
+    def must_wait(self, boot: Boot, now: float) -> bool:
+        """Without the wait, two copies would push each other out for ever, and neither be reported."""
+        spent = boot.id in self._spent and boot.counter <= self._spent[boot.id][0]
+        return spent or boot.replaced_at <= now < boot.replaced_at + CLONE_AFTER
+
     def is_clone(self, boot: Boot, now: float) -> bool:
         """Whether a boot that has just answered runs beside the one that replaced it."""
         current = self.proven.get(boot.author)
-        return (
-            current is not None and now > boot.replaced_at + CLONE_AFTER and current.heard > now - CLONE_AFTER
-        )
+        return current is not None and boot.replaced_at < inf and current.heard > now - CLONE_AFTER / 2
+
+    def expel(self, revoked: Callable[[Certificate], bool]) -> list[int]:
+        """Forget the boots of revoked certificates, and give the authors that had been let in."""
+        self.unproven = {key: boot for key, boot in self.unproven.items() if not revoked(boot.certificate)}
+        authors = [author for author, boot in self.proven.items() if revoked(boot.certificate)]
+        for author in authors:
+            del self.proven[author]
+        return authors
 
     def admit(self, boot: Boot, now: float) -> None:
         author = boot.author
@@ -131,37 +157,39 @@ class Gate:
         self.proven[author] = boot
 
     def _evicted(self, boot: Boot, now: float) -> None:
+        """While the nonce that a boot answered is good, that answer must not count a second time."""
         if boot.proven_at > now - 2 * NONCE_LIFE:
-            self._nonces, self._nonce_at = [], -inf  # or its answer could be played again
+            self._spent[boot.id] = boot.counter, now
+        if len(self._spent) > self._capacity:
+            self._nonces, self._nonce_at, self._spent = [], -inf, {}
 
     @property
     def waiting(self) -> bool:
-        return bool(self._to_challenge or self._to_answer)
+        return bool(self._hello or self._to_challenge or self._to_answer)
 
     def handshake(self, now: float) -> Handshake | None:
         """What should ride on the next message."""
         if now > self._tidied + 1:
             self._tidy(now)
-        if not (self._hello or self.waiting):
+        if not self.waiting:
             return None
         if now >= self._nonce_at + NONCE_LIFE:
             self._nonces, self._nonce_at = [self._random.getrandbits(64), *self._nonces[:1]], now
         keys = list(islice(self._to_challenge, MAX_LISTED))
         self._challenged.update(dict.fromkeys(keys, now))
-        for key in keys:
-            del self._to_challenge[key]
-        challenged = tuple(boot for _, boot in keys)
         answers = tuple(islice(self._to_answer, MAX_LISTED))
-        for nonce in answers:
-            del self._to_answer[nonce]
         hello, self._hello = self._hello, False
-        return Handshake(self._signed_certificate, self._nonces[0], hello, challenged, answers)
+        self.audience = [*map(self._to_challenge.pop, keys), *map(self._to_answer.pop, answers)]
+        self.audience += [None] * hello
+        challenged = tuple(boot for _, boot in keys)
+        return Handshake(self._signed_certificate, self._nonces[0], hello, challenged, answers, self._visitor)
 
     def _tidy(self, now: float) -> None:
         self._tidied = now
         if now >= self._nonce_at + NONCE_LIFE:
             del self._nonces[0 if now >= self._nonce_at + 2 * NONCE_LIFE else 1 :]
         self._challenged = {key: at for key, at in self._challenged.items() if at > now - ASK_AGAIN}
+        self._spent = {key: each for key, each in self._spent.items() if each[1] > now - 3 * NONCE_LIFE}
         self._hurried = {who: at for who, at in self._hurried.items() if at > now - HURRY_AGAIN}
         self.proven = {key: boot for key, boot in self.proven.items() if boot.heard > now - BOOT_MEMORY}
         self.unproven = {key: boot for key, boot in self.unproven.items() if boot.heard > now - BOOT_MEMORY}

@@ -3,6 +3,7 @@
     version (1) | key epoch (2) | boot id (8) | counter (4) | sealed: author (8), body, signature (64)
 
 Each boot has its own key, derived from the site's, so a counter can serve as the nonce.
+Epoch 0 is the catch-up channel, whose key never changes and whose datagrams have no author.
 """
 
 from struct import Struct as Layout
@@ -10,16 +11,15 @@ from struct import Struct as Layout
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from msgspec import Struct
 
 from ..records.limits import MAX_DATAGRAM_BYTES
-from .certificate import SIGNATURE_BYTES, sign, verified
+from .certificate import SIGNATURE_BYTES, derived, sign, verified
 
 WIRE_VERSION = 1
 HEADER = Layout(">BHQI")
-OVERHEAD = HEADER.size + 8 + SIGNATURE_BYTES + 16
+CIPHER_OVERHEAD = HEADER.size + 16
+OVERHEAD = CIPHER_OVERHEAD + 8 + SIGNATURE_BYTES
 MAX_BODY_BYTES = MAX_DATAGRAM_BYTES - OVERHEAD
 
 _PURPOSE = b"ospace message"
@@ -53,6 +53,10 @@ def boot_of(datagram: bytes) -> bytes:
     return datagram[3:11]
 
 
+def epoch_of(datagram: bytes) -> int:
+    return int.from_bytes(datagram[1:3])
+
+
 class Envelopes:
     """Seals and opens the datagrams of one key epoch."""
 
@@ -63,13 +67,20 @@ class Envelopes:
 
     def seal(self, key: Ed25519PrivateKey, author: int, boot: int, counter: int, body: bytes) -> bytes:
         header = HEADER.pack(WIRE_VERSION, self.epoch, boot, counter)
-        cipher = self._ciphers.get(boot) or self._keep(boot, self._derive(boot))
-        return header + cipher.encrypt(
-            header[_NONCE], sign(key, _PURPOSE + header, author.to_bytes(8) + body), header
-        )
+        return self.encrypt(boot, counter, sign(key, _PURPOSE + header, author.to_bytes(8) + body))
 
     def open(self, datagram: bytes) -> Opened:
-        if not OVERHEAD <= len(datagram) <= MAX_DATAGRAM_BYTES:
+        boot, counter, header, signed = self.decrypt(datagram, OVERHEAD)
+        return Opened(boot, counter, int.from_bytes(signed[:8]), header, signed)
+
+    def encrypt(self, boot: int, counter: int, plain: bytes) -> bytes:
+        header = HEADER.pack(WIRE_VERSION, self.epoch, boot, counter)
+        cipher = self._ciphers.get(boot) or self._keep(boot, self._derive(boot))
+        return header + cipher.encrypt(header[_NONCE], plain, header)
+
+    def decrypt(self, datagram: bytes, shortest: int = CIPHER_OVERHEAD) -> tuple[int, int, bytes, bytes]:
+        """The boot id, the counter, the header and what was encrypted."""
+        if not shortest <= len(datagram) <= MAX_DATAGRAM_BYTES:
             raise Dropped("junk")
         version, epoch, boot, counter = HEADER.unpack_from(datagram)
         if version != WIRE_VERSION:
@@ -79,17 +90,15 @@ class Envelopes:
         header, known = datagram[: HEADER.size], self._ciphers.get(boot)
         cipher = known or self._derive(boot)
         try:
-            signed = cipher.decrypt(header[_NONCE], datagram[HEADER.size :], header)
+            plain = cipher.decrypt(header[_NONCE], datagram[HEADER.size :], header)
         except InvalidTag:
             raise Dropped("altered" if known else "other site") from None
         if not known:
             self._keep(boot, cipher)
-        return Opened(boot, counter, int.from_bytes(signed[:8]), header, signed)
+        return boot, counter, header, plain
 
     def _derive(self, boot: int) -> ChaCha20Poly1305:
-        return ChaCha20Poly1305(
-            HKDF(SHA256(), 32, boot.to_bytes(8), b"ospace boot key").derive(self._site_key)
-        )
+        return ChaCha20Poly1305(derived(self._site_key, b"ospace boot key", boot.to_bytes(8)))
 
     def _keep(self, boot: int, cipher: ChaCha20Poly1305) -> ChaCha20Poly1305:
         if len(self._ciphers) >= _MAX_CIPHERS:

@@ -87,6 +87,8 @@ class Cast:
             raise InputError("The tracks have no rows, so there is nobody to run an agent for.")
         self.experiment = experiment
         self.settings = Settings().changed(experiment.agent_settings)
+        if self.settings.network.broker:  # settings go in the summary, where no password belongs
+            raise InputError("An experiment has no broker setting. Give a testbed's with --broker.")
         self.start = float(tracks.times[0])
         cut = self.start + (experiment.duration or np.inf) - 1e-6
         self.tracks = tracks.until(cut)

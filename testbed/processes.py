@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..agent.agent import Observer
+from ..agent.network import broker_address, mqtt_of
 from ..identity.certificate import Role
 from ..identity.site import Site
 from ..records.errors import InputError, OspaceError
@@ -27,7 +29,8 @@ from ..records.layout import Layout
 from ..records.table import Source
 from ..records.tracks import Tracks
 from ..records.views import View
-from ..transport.multicast import LOOPBACK
+from ..transport.interfaces import LOOPBACK
+from .broker import free_port, local_broker
 from .experiment import SIMULATED_ONLY, Cast, Experiment
 from .run import Run
 
@@ -35,10 +38,11 @@ SPAWN_AHEAD = 3.0
 """Real seconds before a person's first row at which their process starts, to be ready in time."""
 MAX_PROCESSES = 400
 PATIENCE = 10.0
+TRANSPORTS = ("multicast", "mqtt")
 
 
 class Process:
-    """An agent that is fed through its standard input, and so exits when the testbed does, however that ends."""
+    """An agent that is fed through standard input, and so exits with the testbed, however that ends."""
 
     def __init__(self, identity: Path, settings: Mapping[str, Any]) -> None:
         options = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
@@ -104,11 +108,15 @@ def _line(observation: Observation) -> bytes:
 
 
 class Testbed:
-    """Inside `async with`, `observer` watches and `play` runs the recording. Afterwards `result` holds the run."""
+    """Inside `async with`, `observer` watches and `play` runs the recording. Then `result` holds the run."""
 
     __test__ = False
 
-    def __init__(self, cast: Cast, speed: float = 1.0) -> None:
+    def __init__(
+        self, cast: Cast, speed: float = 1.0, transport: str | None = None, broker: str | None = None
+    ) -> None:
+        """`transport` is multicast or mqtt. For mqtt a Mosquitto is started, unless `broker` names one."""
+        _check_network(transport, broker)
         if not 0 < speed <= 1_000:
             raise InputError(f"--speed cannot be {speed}. Give a factor above 0, and at most 1000.")
         for name in SIMULATED_ONLY:
@@ -120,7 +128,10 @@ class Testbed:
             )
         self.cast, self._speed = cast, speed
         self.processes: dict[str, Process] = {}
-        self._site = Site.new()
+        self._own_port = free_port() if transport == "mqtt" and not broker else None
+        self._broker = broker or (self._own_port and f"mqtts://{LOOPBACK}:{self._own_port}") or None
+        # The broker goes in the identities, where a password shows in no process list.
+        self._site = Site.new({"broker": self._broker})
         self._stack = AsyncExitStack()
         self._watched: list[dict[str, Collection[str]]] = []
         self._origin = time.time()
@@ -128,10 +139,11 @@ class Testbed:
         self._settings = cast.experiment.agent_settings | {
             "speed": speed,
             "interface": LOOPBACK,
-            "port": _free_port(),
+            "port": free_port(socket.SOCK_DGRAM),
+            "discover": False,
         }
-        identity = self._site.certify(cast.observer, Role.OBSERVER)
-        self.observer = Observer(identity, cast.settings.changed(self._settings))
+        identity = self._site.certify(cast.observer, Role.OBSERVER, tls=bool(self._own_port))
+        self.observer = Observer(identity, cast.settings.changed(self._settings | identity.settings))
 
     @property
     def t(self) -> float:
@@ -143,9 +155,19 @@ class Testbed:
         )
 
     async def __aenter__(self) -> Self:
-        self._folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="ospace-")))
-        await self._stack.enter_async_context(self.observer)
-        self._stack.callback(self._stop_all)
+        async with AsyncExitStack() as stack:
+            self._folder = Path(stack.enter_context(TemporaryDirectory(prefix="ospace-")))
+            if self._own_port:
+                await stack.enter_async_context(
+                    local_broker(self._site, self._folder / "broker", self._own_port)
+                )
+            await stack.enter_async_context(self.observer)
+            while (mqtt := mqtt_of(self.observer.transport)) and not mqtt.address:
+                if mqtt.retry.problem:
+                    raise OspaceError("A testbed needs its broker from the start.")
+                await asyncio.sleep(0.05)
+            stack.callback(self._stop_all)
+            self._stack = stack.pop_all()
         return self
 
     async def __aexit__(self, *failure: object) -> None:
@@ -186,6 +208,7 @@ class Testbed:
             agent_seconds=self._speed * sum(cost["seconds"] for cost in costs),
             extra={
                 "speed": self._speed,
+                "transport": "mqtt" if self._broker else "multicast",
                 "peak_rss_mib": round(max((cost["rss_mib"] or 0 for cost in busy), default=0), 1),
                 "cpu_share": round(max((cost["cpu"] / cost["seconds"] for cost in busy), default=0), 4),
             },
@@ -194,7 +217,7 @@ class Testbed:
     def _spawn(self, name: str, role: Role) -> None:
         experiment = self.cast.experiment
         path = self._folder / f"{len(self.processes)}.identity"
-        self._site.certify(name, role).save(path)
+        self._site.certify(name, role, serial=len(self.processes), tls=bool(self._own_port)).save(path)
         self.processes[name] = Process(
             path, self._settings | {"loss": experiment.loss, "burst": experiment.burst}
         )
@@ -225,10 +248,11 @@ class Testbed:
             process.reap(by)
 
 
-def _free_port() -> int:
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind((LOOPBACK, 0))
-        return probe.getsockname()[1]
+def _check_network(transport: str | None, broker: str | None) -> None:
+    if transport not in (None, *TRANSPORTS) or (broker and transport == "multicast"):
+        raise InputError("--transport is multicast or mqtt, and --broker goes with mqtt.")
+    if broker and not re.fullmatch(r"localhost|127(\.\d+){3}", (address := broker_address(broker)).host):
+        raise InputError(f"A testbed stays on loopback, and {address} is not. Give a broker at {LOOPBACK}.")
 
 
 async def run_testbed(
@@ -237,10 +261,12 @@ async def run_testbed(
     *,
     layout: Layout | None = None,
     speed: float = 1.0,
+    transport: str | None = None,
+    broker: str | None = None,
     **options: Any,
 ) -> Run:
     """Run a process for each person. Options are those fields of `Experiment` that need no simulator."""
-    testbed = Testbed(Cast.of(tracks, labels, layout, Experiment.of(**options)), speed)
+    testbed = Testbed(Cast.of(tracks, labels, layout, Experiment.of(**options)), speed, transport, broker)
     async with testbed:
         await testbed.play()
     return testbed.result()

@@ -14,8 +14,8 @@ class Transport(Protocol):
         """Pass on what arrives, and mend the connection, until cancelled."""
         ...
 
-    def send(self, datagram: bytes, places: Sequence[Place]) -> None:
-        """Send to everyone near these places, without waiting. No places means that they are not known."""
+    def send(self, datagram: bytes, places: Sequence[Place] | None) -> None:
+        """Send to everyone near these places, without waiting. Empty is not known, and None is everywhere."""
         ...
 
     def listen(self, places: Sequence[Place] | None) -> None:

@@ -8,7 +8,7 @@ _MAX_LINKS = 1 << 20
 
 
 class Loss:
-    """Each directed link drops a share of its packets: independently, or in outages of mean length `burst`."""
+    """Each directed link drops a share of its packets: independently, or in outages of mean `burst`."""
 
     def __init__(self, share: float, burst: float, random: Random) -> None:
         self._share, self._burst, self._random = share, burst, random

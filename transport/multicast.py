@@ -6,11 +6,11 @@ import socket
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from ipaddress import IPv4Address
 
-from ..records.errors import InputError, OspaceError
+from ..records.errors import OspaceError
 from ..records.limits import MAX_DATAGRAM_BYTES
 from .contract import Deliver, Place
+from .interfaces import interfaces
 from .settings import NetworkSettings
 
 log = logging.getLogger(__name__)
@@ -20,28 +20,13 @@ RESCAN = 2.0
 BUSY_RATE = 40
 """Packets a second from which waking for each one costs more than handling it."""
 MAX_DRAIN = 512
-LOOPBACK = "127.0.0.1"
+SAFE_BACKLOG = 48
+"""Packets that may gather between two reads. A socket's buffer may hold as few as a hundred."""
 _IP_MULTICAST_ALL = 49  # Linux; Python does not name it
-
-
-def local_addresses() -> list[str]:
-    """One IPv4 address for each interface other than loopback."""
-    import ifaddr
-
-    adapters = ([ip.ip for ip in adapter.ips if isinstance(ip.ip, str)] for adapter in ifaddr.get_adapters())
-    return sorted(ips[0] for ips in adapters if ips and not IPv4Address(ips[0]).is_loopback)
 
 
 class Multicast:
     def __init__(self, settings: NetworkSettings, speed: float = 1.0) -> None:
-        try:
-            if not IPv4Address(settings.group).is_multicast:
-                raise ValueError(f"{settings.group} is not a multicast group")
-            IPv4Address(settings.interface or LOOPBACK)
-        except ValueError as error:
-            raise InputError(
-                f"Bad interface or group: {error}. Give an IPv4 address, such as {LOOPBACK}."
-            ) from error
         self._settings, self._speed = settings, speed
         self._socket: socket.socket | None = None
         self._resting: asyncio.TimerHandle | None = None
@@ -50,21 +35,20 @@ class Multicast:
         """The addresses of the interfaces in use."""
 
     async def run(self, deliver: Deliver) -> None:
-        chosen, wanted = self._settings.interface, None
+        chosen, known = self._settings.interface, None
         try:
             while True:
-                # With no network at all, agents on the same machine still find each other.
-                found = [chosen] if chosen else local_addresses() or [LOOPBACK]
-                if found != wanted or not self.joined:
-                    self._open(found, deliver)
-                    if not self.joined and found != wanted:
-                        log.warning("Waiting for an interface with the address %s.", " or ".join(found))
-                    wanted = found
+                found = interfaces(chosen)
+                if found != known or not self.joined:
+                    self._open([each.address for each in found], deliver)
+                    if not self.joined and found != known:
+                        log.warning("Waiting for %s.", f"the address {chosen}" if chosen else "a network")
+                    known = found
                 await asyncio.sleep(RESCAN)
         finally:
             self._close()
 
-    def send(self, datagram: bytes, places: Sequence[Place]) -> None:
+    def send(self, datagram: bytes, places: Sequence[Place] | None) -> None:
         for address in self.joined if self._socket else ():
             assert self._socket
             with suppress(OSError):  # a link that is down loses the packet, like any other loss
@@ -113,12 +97,15 @@ class Multicast:
             count += 1
             deliver(datagram)
         now = loop.time()
-        self._arrivals = count + self._arrivals / (1 + (now - self._counted_at) * self._speed)
-        self._counted_at = now
+        gap, self._counted_at = now - self._counted_at, now
+        self._arrivals = count + self._arrivals / (1 + gap * self._speed)
         if self._arrivals > BUSY_RATE:
             if not self._resting:
                 loop.remove_reader(sock)
-            rest = 0 if count == MAX_DRAIN else self._settings.drain_gap / self._speed
+            rest = min(
+                self._settings.drain_gap / self._speed, gap * min(2, SAFE_BACKLOG / (count or 1)) + 1e-3
+            )
+            rest = 0 if count == MAX_DRAIN else rest
             self._resting = loop.call_later(rest, self._drain, sock, deliver)
         elif self._resting:
             self._resting = None
