@@ -31,7 +31,7 @@ def summary_of(walks):
 
 def distinct_walks():
     rng = np.random.default_rng(0)
-    means = [[0.5 + 0.35 * relation, 1.2, 0.1, 0.1] for relation in range(4)]
+    means = [[distance, 1.2, 0.1, 0.1] for distance in (0.4, 1.1, 1.4, 1.7)]
     return [Walk(n % 4, rng.normal(means[n % 4], 0.03, (10 + n, 4))) for n in range(52)]
 
 
