@@ -72,7 +72,7 @@ class Insight:
         return [
             to_cue(Topic.RELATION, handle(a), handle(b), 0.0, RELATIONS, opinion)
             for a, b in pairs
-            if (opinion := judge.opinion(a, b))
+            if (opinion := judge.opinion(a, b)) and opinion.uncertainty < 1
         ]
 
     def _gestures(self, named: Mapping[str, str], now: float) -> list[Cue]:

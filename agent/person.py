@@ -82,6 +82,7 @@ class PersonNode(Node):
         self._shares = self._shares and self.settings.depth.placed
 
     def observe(self, seen: Observation, now: float) -> None:
+        self.tag = seen.claim or self.tag
         mine = seen.id is None or seen.id == (self.tag or self.name)
         if seen.id == self.name and not mine:
             return

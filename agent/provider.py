@@ -174,12 +174,13 @@ class ProviderNode(Node):
             self._pace.changed(now, self._heard.lease.lossy)
 
     def _known(self) -> dict[str, Known]:
-        """Those whom others name. Of two providers that see one person, the one with the lower handle does."""
+        """Those whom others name. A person without an agent is named by the provider with the lower handle."""
         known: dict[str, Known] = {}
         for provider, parts in self._heard.reports.items():
-            for report, heard in parts.values() if provider < self.me else ():
+            for report, heard in parts.values():
                 for who, pose in zip(report.people, report.poses, strict=True):
-                    if pose and report.placed and (name := self.names.known(who)):
+                    theirs = provider < self.me or who in self._heard.peers
+                    if theirs and pose and report.placed and (name := self.names.known(who)):
                         known[name] = Known(Sample.heard(pose, heard), is_agent=False)
         for who, peer in self._heard.peers.items():
             name, pose = self.names.name(who), peer.message.pose

@@ -1,5 +1,6 @@
 """The `ospace` command: finds the subcommand, and turns failures into a message and an exit status."""
 
+import io
 import logging
 import os
 import signal
@@ -66,6 +67,8 @@ def ospace() -> None:
 def main() -> None:
     # Our matrices are tiny: more threads only cost memory and wake-ups.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ospace").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

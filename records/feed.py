@@ -36,6 +36,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     disbelief: float | None = None
     joints: list[list[float | None] | None] | None = None
     """A skeleton in metres: `[x, y, z]` or `[x, y, z, confidence]` for each joint, null if it is hidden."""
+    claim: str | None = None
+    """The provider's track that the agent's person is from now on."""
     withdrawn: bool = False
     """The line said `"x": null`: this person's pose is no longer known."""
 
@@ -54,6 +56,7 @@ class _Line(Struct):
     belief: float | None = None
     disbelief: float | None = None
     joints: list[list[float | None] | None] | None = None
+    claim: str | int | None = None
 
 
 class Feed:
@@ -138,6 +141,7 @@ class Feed:
                 belief=line.belief,
                 disbelief=line.disbelief,
                 joints=line.joints and [joint and _scaled(joint, units) for joint in line.joints],
+                claim=None if line.claim is None else str(line.claim),
                 withdrawn=x is None,
             )
         )
@@ -167,8 +171,9 @@ def checked(observation: Observation) -> Observation:
     """The same observation, if it says something and every value is possible."""
     o = observation
     try:
-        if o.id is not None:
-            check_id(o.id)
+        for name in (o.id, o.claim):
+            if name is not None:
+                check_id(name)
         if o.t is not None and not abs(o.t) < MAX_SECONDS:
             raise InputError(f"t is {o.t:g}, which is not seconds. For milliseconds, add --fps 1000.")
         if (o.x is None) != (o.y is None):
@@ -192,7 +197,7 @@ def checked(observation: Observation) -> Observation:
     if o.distance is not None or o.belief is not None or o.disbelief is not None:
         if o.id is None:
             raise InputError("A distance or an opinion needs the id of the other person.")
-    elif o.x is None and not o.joints and not o.withdrawn:
+    elif o.x is None and not (o.joints or o.withdrawn or o.claim):
         raise InputError("The line has no x and y, distance, belief or joints. Name yours with --columns.")
     return o
 

@@ -1,0 +1,67 @@
+from math import cos, pi, sin
+
+import pytest
+from live import LiveSite, until
+from scripted import circle
+
+from ospace.identity.certificate import Role
+from ospace.records.errors import InputError
+
+POSES = circle(["ana", "bo", "guest"], 3, 2)
+
+
+async def test_two_trackers_that_see_the_same_people_make_them_once():
+    async with LiveSite(speed=2) as site:
+        ana, bo, desk = await site.agent("ana"), await site.agent("bo", tag="east/2"), await site.observer()
+        east, west = await site.agent("east", Role.PROVIDER), await site.agent("west", Role.PROVIDER)
+
+        def sense():
+            ana.observe(**POSES["ana"])
+            for number, pose in enumerate(POSES.values(), 1):
+                east.observe(id=str(number), **pose)
+                west.observe(id=f"w{number}", **pose | {"x": pose["x"] + 0.1})
+
+        def settled():
+            members = ana.situation.members
+            named = len(members) == 3 and {"ana", "bo"} < set(members) and bo.situation.members == members
+            return named and len(desk.picture().people) == 3 and len(desk.explain("ana", "bo")) == 3
+
+        await until(settled, meanwhile=sense)
+
+
+async def test_a_camera_places_itself_from_an_agents_walk_and_then_names_it():
+    async with LiveSite(speed=3) as site:
+        ana, wall = await site.agent("ana"), await site.agent("wall", Role.PROVIDER)
+        wall.node.use_camera()
+
+        def walk():
+            x, y = 3 + 1.5 * cos(ana.now() / 2), 4 + 1.5 * sin(ana.now() / 2)
+            ana.observe(x=x, y=y)
+            wall.observe(id="1", x=y - 1, y=4 - x)
+
+        await until(lambda: "ana" in wall.node.people, meanwhile=walk)
+        placement = wall.node.placement
+        assert (placement.x, placement.y, placement.heading) == pytest.approx((4, 1, pi / 2), abs=0.3)
+
+
+async def test_a_large_crowd_travels_in_parts_that_fit():
+    async with LiveSite(speed=2) as site:
+        desk, wall = await site.observer(), await site.agent("wall", Role.PROVIDER)
+        groups = [[f"{'x' * 50}{cell}{n}" for n in "abc"] for cell in range(50)]
+
+        def sense():
+            for cell, group in enumerate(groups):
+                for name, pose in circle(group, 5 * (cell % 8), 5 * (cell // 8)).items():
+                    wall.observe(id=name, **pose)
+
+        await until(
+            lambda: sorted(list(s.members) for s in desk.picture().situations) == sorted(groups),
+            meanwhile=sense,
+        )
+        assert not desk.dropped["junk"]
+
+
+async def test_a_provider_has_no_pose_of_its_own():
+    async with LiveSite() as site:
+        with pytest.raises(InputError, match="provider"):
+            (await site.agent("wall", Role.PROVIDER)).observe(x=1.0, y=1.0)
