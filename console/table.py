@@ -96,7 +96,7 @@ def _situations(picture: Picture, rows: int | None) -> list[RenderableType]:
             f"{each.confidence:.0%}",
             Text("; ".join(_notes(each))),
         )
-    return [table, *more]
+    return [table, *map(Text, more)]
 
 
 def _tracks(tracks: Sequence[Person], rows: int | None) -> list[RenderableType]:
@@ -105,7 +105,7 @@ def _tracks(tracks: Sequence[Person], rows: int | None) -> list[RenderableType]:
     table = _table(Column("without an agent (for --tag)", overflow="fold"), *places)
     for each in listed:
         table.add_row(Text(each.id), *("?" if at is None else f"{at:.1f}" for at in (each.x, each.y)))
-    return [table, *more]
+    return [table, *map(Text, more)]
 
 
 def _table(*columns: Column | str) -> Table:

@@ -7,6 +7,7 @@
 const TURN = 2 * Math.PI;
 const BODY_M = 0.17;
 const GLIDE_MS = 130;
+const MAX_NAMED = 100; // with more people in view, names would hide them
 const colourOf = (lane) => (lane == null ? theme.alone : theme.colours[lane % COLOURS]);
 
 class Floor {
@@ -16,7 +17,7 @@ class Floor {
 
   constructor(parent, { glide = false, onPick = () => {} } = {}) {
     this.glide = glide && !matchMedia("(prefers-reduced-motion: reduce)").matches;
-    this.area = surface(parent, "The floor from above", (pen) => this.#paint(pen));
+    this.area = surface(parent, "The floor from above", (...given) => this.#paint(...given));
     this.camera = new Camera(this.area, (left, top) => onPick(this.#nearest(left, top)?.id));
     this.area.canvas.onmousemove = (event) => {
       const person = this.#nearest(event.offsetX, event.offsetY);
@@ -59,12 +60,12 @@ class Floor {
     if (moving && this.glide) this.area.redraw();
   }
 
-  #paint(pen) {
+  #paint(pen, width, height) {
     this.#move();
     const { scale } = this.camera;
     if (!scale) return;
     const { situations, truth = [], links = [], captions = [] } = this.#scene;
-    const size = clamp(BODY_M * scale, 2.5, 13);
+    const size = clamp(BODY_M * scale, this.#spots.size > MAX_NAMED ? 2.5 : 4, 13);
     const spots = (names) => names.map((name) => this.#spots.get(name)).filter(Boolean);
     Object.assign(pen, { lineCap: "round", lineJoin: "round" });
     drawGrid(pen, this.camera);
@@ -79,52 +80,59 @@ class Floor {
       line(pen, ...selected);
       stroke(pen, theme.ink, 1.5);
     }
-    for (const spot of this.#spots.values()) drawPerson(pen, spot, spot.at.heading, size);
-    const labels = new Labels(pen, this.area);
-    for (const spot of selected) labels.name(spot, size);
-    if (scale < 16) return; // too small to read
-    for (const { members, text } of captions) labels.caption(spots(members), text, size);
-    for (const spot of this.#spots.values()) if (!spot.selected) labels.name(spot, size);
+    const within = (at, side) => at > -size && at < side + size;
+    const visible = [...this.#spots.values()].filter(({ left, top }) => within(left, width) && within(top, height));
+    for (const spot of visible) drawPerson(pen, spot, spot.at.heading, size);
+    const labels = new Labels(pen, this.area, visible, size);
+    for (const spot of selected) labels.name(spot);
+    if (visible.length > MAX_NAMED) return;
+    for (const { members, text } of captions) labels.caption(spots(members), text);
+    for (const spot of visible) if (!spot.selected) labels.name(spot);
   }
 }
 
-/** Text goes wherever it covers no other text. */
+/** Text goes wherever it covers nobody, and no other text. */
 class Labels {
-  #taken = [];
+  #taken;
 
-  constructor(pen, area) {
-    [this.pen, this.area] = [pen, area];
+  constructor(pen, area, spots, size) {
+    [this.pen, this.area, this.size] = [pen, area, size];
+    this.#taken = spots.map(({ left, top }) => [left, top, 2 * size, 2 * size]);
     Object.assign(pen, { font: `11px ${theme.font}`, textAlign: "center", textBaseline: "middle" });
   }
 
-  #claim(left, top, width) {
-    const free = ([x, y, w]) => Math.abs(y - top) >= 13 || 2 * Math.abs(x - left) >= w + width + 2;
+  #claim(left, top, width, height) {
+    const free = ([x, y, w, h]) => 2 * Math.abs(y - top) >= h + height || 2 * Math.abs(x - left) >= w + width;
     const visible = left > 0 && top > 0 && left < this.area.width && top < this.area.height;
-    return visible && this.#taken.every(free) && this.#taken.push([left, top, width]);
+    return visible && this.#taken.every(free) && this.#taken.push([left, top, width, height]);
   }
 
-  name(spot, size) {
+  /** Behind the person if there is room, so that names stand outside a group and leave its o-space clear. */
+  name(spot) {
     const { pen } = this;
     const text = short(spot.id);
-    const width = pen.measureText(text).width;
-    // Behind the person, so that names stand outside a group and leave its o-space clear.
-    const behind = spot.heading == null || Math.sin(spot.heading) > -0.25 ? 1 : -1;
-    const gap = size * (spot.selected ? 1.6 : 1) + 9;
-    const top = [behind, -behind].map((side) => spot.top + side * gap).find((y) => this.#claim(spot.left, y, width));
-    if (top == null) return;
+    const width = pen.measureText(text).width + 3;
+    const gap = this.size * (spot.lane != null ? 1.9 : spot.selected || spot.clone ? 1.6 : 1) + 3;
+    const behind = spot.heading == null ? 1 : Math.round((4 * (Math.PI - spot.heading)) / TURN);
+    const places = [0, 1, -1, 2].map((quarter) => {
+      const angle = ((behind + quarter) * TURN) / 4;
+      return [spot.left + (gap + width / 2) * Math.cos(angle), spot.top + (gap + 6) * Math.sin(angle)];
+    });
+    const place = places.find((each) => this.#claim(...each, width, 11));
+    if (!place) return;
     Object.assign(pen, { strokeStyle: theme.ground, lineWidth: 2.5, fillStyle: theme.ink, globalAlpha: 0.6 });
-    pen.strokeText(text, spot.left, top);
+    pen.strokeText(text, ...place);
     pen.globalAlpha = 1;
-    pen.fillText(text, spot.left, top);
+    pen.fillText(text, ...place);
   }
 
-  caption(spots, text, size) {
+  caption(spots, text) {
     if (!spots.length) return;
     const { pen } = this;
     const width = pen.measureText(text).width + 14;
     const left = spots.reduce((sum, spot) => sum + spot.left, 0) / spots.length;
-    const above = Math.min(...spots.map((spot) => spot.top)) - size - 27;
-    const top = [above, above - 20].find((y) => this.#claim(left, y, width));
+    const above = Math.min(...spots.map((spot) => spot.top)) - this.size - 27;
+    const top = [above, above - 20, above - 40].find((y) => this.#claim(left, y, width, 18));
     if (top == null) return;
     pen.beginPath();
     pen.roundRect(left - width / 2, top - 9, width, 18, 9);
@@ -175,8 +183,8 @@ function drawGrid(pen, camera) {
   for (const x of xs) pen.fillRect(Math.round(camera.left(x)), 0, 1, height);
   for (const y of ys) pen.fillRect(0, Math.round(camera.top(y)), width, 1);
   Object.assign(pen, { font: `10px ${theme.font}`, fillStyle: theme.alone, textAlign: "left", textBaseline: "bottom" });
-  for (const x of xs) if (camera.left(x) > 30) pen.fillText(`${x} m`, camera.left(x) + 4, height - 3);
-  for (const y of ys) if (camera.top(y) < height - 16) pen.fillText(`${y} m`, 5, camera.top(y) - 2);
+  for (const x of xs) if (camera.left(x) > 30 && camera.left(x) < width - 34) pen.fillText(`${x} m`, camera.left(x) + 4, height - 3);
+  for (const y of ys) if (camera.top(y) > 14 && camera.top(y) < height - 16) pen.fillText(`${y} m`, 5, camera.top(y) - 2);
 }
 
 /** The outline of a rubber band around the spots, `pad` pixels out. */
@@ -219,8 +227,8 @@ function drawTruth(pen, spots, pad) {
 function drawLink(pen, a, b, score, size) {
   const together = a.lane != null && a.lane === b.lane;
   line(pen, a, b);
-  const width = 0.6 + 0.25 * size * score ** 3;
-  stroke(pen, together ? colourOf(a.lane) : theme.alone, width, 0.15 + 0.55 * score, together ? null : [2, 3 + width]);
+  const width = 0.8 + 0.25 * size * score ** 3;
+  stroke(pen, together ? colourOf(a.lane) : theme.alone, width, (together ? 0.2 : 0.5) + 0.5 * score, together ? null : [2, 3 + width]);
 }
 
 /** A drop that points the way they face. */

@@ -28,12 +28,13 @@ function showFigures() {
     style: index ? "" : "--colour: var(--alone)",
   });
   drawColumns(byId("sizes"), figures.sizes.map(size));
+  const edges = ["0 s", ...figures.edges.map(duration)].map((text) => text.replace(" ", "\u00a0"));
   const lasting = (value, index) => ({
-    label: index < figures.edges.length ? ["under", h("br"), duration(figures.edges[index])] : "longer",
+    label: index < figures.edges.length ? `${edges[index]}– ${edges[index + 1]}` : `over ${edges[index]}`,
     value,
     text: value < 10000 ? number(value) : `${Math.round(value / 1000)}k`,
   });
-  drawColumns(byId("durations"), figures.durations.map(lasting));
+  drawColumns(byId("durations"), figures.durations.slice(0, Math.max(4, figures.durations.findLastIndex(Boolean) + 1)).map(lasting));
 }
 
 function showReplay() {

@@ -22,14 +22,15 @@ from ...records.spans import Spans
 from ...records.table import Source
 from ...records.tracks import Tracks, read_tracks
 from ...records.views import View
+from ...testbed.experiment import Experiment
 from .page import page
 
 MAX_POSES = 2_000_000
 """A longer replay is thinned in time to about this many. Each costs the page 3 to 7 bytes."""
 MAX_NODES = 200
-MAX_EDGES = 150
-STRONGEST = 2
-"""A network with more edges than the most is drawn with only this many of each person's strongest."""
+STRONGEST_OF_ALL = 60
+STRONGEST_OF_EACH = 2
+"""The edges that are drawn. Everyone meets nearly everyone in the end, and all edges would show nothing."""
 TOP_PAIRS = 10
 DURATION_EDGES = (5, 15, 30, 60, 120, 300, 900, 3600)
 LARGEST_SIZE = 8
@@ -60,7 +61,7 @@ def report(
     for name, given, rows in (("tracks", tracks, poses), ("labels", labels, truth)):
         if given is not None and not (rows and _overlaps(rows, found.spans)):
             raise InputError(f"The {name} share no person, or no time, with {found.name}. Check --{name}.")
-    spans, summary = found.spans, found.summary
+    spans = found.spans
     labelled = Spans.of_groups(truth) if truth else None
     codes = {
         name: code for code, name in enumerate(dict.fromkeys([*spans.ids, *(truth.ids if truth else ())]))
@@ -80,8 +81,7 @@ def report(
         "network": _drawn(network),
         "scores": _scores(found, truth, given=labels is not None),
         "meanings": MEANINGS,
-        "run": {name: summary[name] for name in RUN_FIGURES if name in summary}
-        | {name: value for name, value in summary.get("experiment", {}).items() if value},
+        "run": _conditions(found.summary),
     }
     packed = gzip.compress(msgspec.json.encode(content, enc_hook=lambda array: array.tolist()), 4, mtime=0)
     with text_output(output) as file:
@@ -176,7 +176,7 @@ def _drawn(network: Network) -> dict[str, object]:
     seen, drawn = Counter[int](), list[object]()
     for edge in (edge for edge in edges if nodes.issuperset(edge[:2])):
         seen.update(edge[:2])
-        if len(edges) <= MAX_EDGES or min(seen[edge[0]], seen[edge[1]]) <= STRONGEST:
+        if len(drawn) < STRONGEST_OF_ALL or min(seen[edge[0]], seen[edge[1]]) <= STRONGEST_OF_EACH:
             drawn.append(edge)
     return {
         "nodes": [(node, network.together_s[node]) for node in sorted(nodes)],
@@ -191,6 +191,13 @@ def _scores(found: Result, truth: Groups | None, *, given: bool) -> dict[str, di
         titles = {"groups_scores": "Observer", "scores": "Agents"}
         return {title: found.summary[name] for name, title in titles.items() if name in found.summary}
     return {"Score": evaluate(truth, found.groups or _views(found.spans))} if truth else {}
+
+
+def _conditions(summary: dict[str, Any]) -> dict[str, object]:
+    """A run's costs, and whichever of its options were not the default."""
+    usual, chosen = msgspec.structs.asdict(Experiment()), summary.get("experiment", {})
+    costs = {name: summary[name] for name in RUN_FIGURES if name in summary}
+    return costs | {name: value for name, value in chosen.items() if value != usual.get(name)}
 
 
 def _views(spans: Spans) -> Iterator[View]:

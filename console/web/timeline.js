@@ -37,7 +37,7 @@ class Timeline {
     const left = (t) => (width * (t - from)) / (to - from);
     const bottom = height - AXIS_PX;
     Object.assign(pen, { font: `11px ${theme.font}`, textAlign: "left", textBaseline: "middle" });
-    const wanted = ((to - from) * 100) / width;
+    const wanted = ((to - from) * 75) / width;
     const step = TICKS_S.find((each) => each >= wanted) ?? 86400 * Math.ceil(wanted / 86400);
     for (let t = Math.ceil((from + this.origin) / step) * step - this.origin; t < to; t += step) {
       pen.fillStyle = theme.line;
