@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...records.errors import InputError
+from ...records.limits import MAX_MEMBERS
 from ...records.skeletons import Frame
 
 Floats = NDArray[np.floating[Any]]
@@ -99,6 +101,10 @@ def tracks(frames: list[Frame]) -> Tracks:
                 if ends[old] < index
             ]
             _, place = min((gap for gap in gaps if gap[0] < REAPPEARS_WITHIN), default=(0.0, len(names)))
+            if place == MAX_MEMBERS:
+                raise InputError(
+                    f"A clip can hold {MAX_MEMBERS} people. Give it alone, to be read as a stream."
+                )
             if place == len(names):
                 names.append(name)
                 holders.append(name)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...consensus.opinion import Multinomial
-from .body import Floats, centres, common, length, unswapped
+from .body import ELBOWS, SHOULDERS, Floats, centres, common, length, mean_seen, unswapped
 from .model import GestureModel, opinion
 from .windows import SECONDS, active_span, seen_share, window
 
@@ -15,6 +15,12 @@ NEAR_METRES = 3.0
 
 ENOUGH_FRAMES = 8
 """Fewer sightings than this raise the uncertainty."""
+
+NOISY_METRES = 0.12
+"""Bones that change by this much from frame to frame halve the belief."""
+
+CUT_FOR_A_REASON = 0.25
+"""Scales the odds that two people do nothing: a clip is likelier to hold a gesture than a stream's window."""
 
 LONGEST = 2.5 * SECONDS
 """A clip of up to this many seconds is judged whole. In a longer one, the most eventful stretch counts."""
@@ -33,8 +39,12 @@ class Verdict(NamedTuple):
 
 
 def support(joints: Floats) -> float:
-    """How much these frames can tell, from 0 to 1."""
-    return seen_share(joints) * min(1.0, len(joints) / ENOUGH_FRAMES)
+    """How much these frames can tell, from 0 to 1. Bones keep their length unless the tracker is noisy."""
+    bones = length(joints[:, :, ELBOWS] - joints[:, :, SHOULDERS])
+    wobble = np.nan_to_num(mean_seen(np.abs(bones[1:] - bones[:-1]).ravel(), 0))
+    return float(
+        seen_share(joints) * min(1.0, len(joints) / ENOUGH_FRAMES) / (1 + (wobble / NOISY_METRES) ** 2)
+    )
 
 
 def judge_clip(model: GestureModel, times: Floats, joints: Floats) -> Verdict:
@@ -77,9 +87,14 @@ def _whole(model: GestureModel, times: Floats, joints: Floats, people: tuple[int
     start = (times[0] + times[-1] - seconds) / 2
     looks = [window(times, joints, start, seconds)]
     first, last = np.clip(active_span(looks[0], start, seconds), times[0], times[-1])
-    for seconds in (max(0.8 * SECONDS, 1.2 * (last - first)), max(1.1 * SECONDS, 1.6 * (last - first))):
+    moving = last - first
+    # A wave is told by its pace, which squeezing a long one into the window would change.
+    spans = (max(0.8 * SECONDS, 1.2 * moving), max(1.1 * SECONDS, 1.6 * moving))
+    for seconds in spans if len(people) == 2 else (SECONDS, max(1.1 * SECONDS, moving)):
         looks.append(window(times, joints, (first + last - seconds) / 2, seconds))
     probabilities, familiar = model.judge(np.stack(looks))
+    chances = probabilities.mean(0)
+    chances[0] *= CUT_FOR_A_REASON if len(people) == 2 else 1
     return Verdict(
-        float(first), float(last), people, probabilities.mean(0), support(joints) * familiar.mean()
+        float(first), float(last), people, chances / chances.sum(), support(joints) * familiar.mean()
     )

@@ -10,7 +10,7 @@ import numpy as np
 from ...records.errors import InputError
 from ...records.files import AnyPath
 from ...records.skeletons import FORMATS, JOINT_COUNTS, Frame, read_skeletons
-from .body import Floats, Tracks, tracks
+from .body import Floats, tracks
 from .vocabulary import SBU, TWELVE
 
 SBU_FOLDS = (
@@ -46,6 +46,7 @@ def clip_files(folder: AnyPath, format: str | None = None) -> list[Path]:
         if not any(part.startswith(".") for part in path.relative_to(root).parts)
         and path.stem.lower() not in ("readme", "license", "licence", "source")
         and path.is_file()
+        and not _is_result(path)
     ]
     found = [path for path in files if path.suffix.lower() in endings]
     if format and not found:
@@ -78,10 +79,15 @@ def folds(clips: list[Clip]) -> list[int]:
     return [dealt[clip.group] for clip in clips]
 
 
-def main_people(seen: Tracks) -> Floats:
-    """The joints of the two people who are in view longest."""
-    frames = np.isfinite(seen.joints[..., 0]).any(2).sum(0)
-    return seen.joints[:, np.sort(np.argsort(-frames, kind="stable")[:2])]
+def main_people(joints: Floats) -> list[int]:
+    """The two people who are in view longest."""
+    frames = np.isfinite(joints[..., 0]).any(2).sum(0)
+    return sorted(np.argsort(-frames, kind="stable")[:2].tolist())
+
+
+def _is_result(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"clip,start,end," in file.read(20)
 
 
 def _labelled(file: Path, root: Path, frames: list[Frame]) -> Clip:
@@ -94,7 +100,14 @@ def _labelled(file: Path, root: Path, frames: list[Frame]) -> Clip:
     else:
         raise InputError(f"{file} has no label. Put it in a folder that is named after its gesture.")
     seen = tracks(frames)
-    return Clip(seen.times - seen.times[0], main_people(seen), gesture, group, root.name, gesture)
+    return Clip(
+        seen.times - seen.times[0],
+        seen.joints[:, main_people(seen.joints)],
+        gesture,
+        group,
+        root.name,
+        gesture,
+    )
 
 
 def _packed(path: Path) -> list[Clip]:

@@ -20,12 +20,14 @@ from .body import (
     WRISTS,
     Floats,
 )
-from .windows import SECONDS, STEPS
+from .windows import SECONDS
 
 ADULT_METRES = 1.85
 """A typical adult's trunk, one arm and one leg, laid end to end."""
 
-PAIR_FEATURES, SOLO_FEATURES = 92, 54
+PAIR_FEATURES, SOLO_FEATURES = 112, 72
+TELLING = 39
+"""The first so many one-person features are about the busier arm, and where the two hands are."""
 
 # Inside this module, arrays run by coordinate, joint, person, window and step: long rows are fast in numpy.
 
@@ -66,10 +68,20 @@ def pair_features(windows: Floats) -> Floats:
         ]
     )
     distance = _length(apart)
-    leading = np.exp(8 * np.clip(hand_place[0], -1, 1))
+    leading = np.exp(12 * np.clip(hand_place[0], -1, 1))
+    leading /= leading.sum(0)
+    sideways = _dot(hands - neck, aside)
+    lead_side = (leading * sideways).sum(0, keepdims=True)
+    twist = _dot(_unit(_across(body)), ahead) * (leading[:1] - leading[1:])
     whole = np.concatenate(
         [
-            (leading * hand_place[1]).sum(0, keepdims=True) / leading.sum(0),
+            (leading * sided[[1, 2, 4, 6, 11]]).sum(1),
+            (leading[::-1] * hand_place[1]).sum(0, keepdims=True),
+            twist,
+            np.tanh(30 * lead_side * lead_side[:, ::-1]),
+            np.abs(sideways[:1] - sideways[1:]),
+            _length(feet[:, :1] - feet[:, 1:]),
+            np.abs(_rate(_dot(_middle(body, HANDS) - neck, up))),
             _length(hands[:, :1] - hands[:, 1:]),
             local(neck - pelvis)[0],
             local(body[:, HEAD, None] - neck)[0],
@@ -105,24 +117,27 @@ def solo_features(windows: Floats) -> Floats:
 
     hands = body[:, HANDS]
     arm = local(hands - body[:, SHOULDERS])
-    swing = _rate(arm)
+    swing, palm = _rate(arm), local(_unit(hands - body[:, WRISTS]))
     arms = np.stack(
         [
             *arm,
             *swing,
             *local(body[:, ELBOWS] - body[:, SHOULDERS]),
             *local(_unit(hands - body[:, ELBOWS])),
-            *local(_unit(hands - body[:, WRISTS])),
+            *palm,
             *local(body[:, THUMBS] - hands),
             _length(arm),
             _length(swing),
             _near(_length(hands - body[:, HEAD, None])),
             np.tanh(_length(_rate(swing)) / 5),
+            np.tanh(_length(_rate(palm)) / 5),
+            _dot(palm, local(_unit(hands - body[:, ELBOWS]))),
         ]
     )
+    flicks = np.concatenate([arm[:, 0], local(hands - body[:, WRISTS])[:, 0]])
+    spread = np.concatenate([local(hands - neck)[2], _length(hands[:, :1] - hands[:, 1:])])
     whole = np.concatenate(
         [
-            _length(hands[:, :1] - hands[:, 1:]),
             *local(neck - pelvis)[::2],
             local(body[:, HEAD, None] - neck)[0],
             *local(body[:, NOSE, None] - body[:, HEAD, None])[:2],
@@ -132,7 +147,16 @@ def solo_features(windows: Floats) -> Floats:
         ]
     )
     # A joint that the tracker lacks gives zeros.
-    return np.nan_to_num(_by_window(np.concatenate([arms[:, 0], arms[:, 1], whole])))
+    fine = np.nan_to_num(np.concatenate([arms[:, 0], *_quiver(flicks), spread, arms[:, 1], whole]))
+    return _by_window((fine[..., ::2] + fine[..., 1::2]) / 2)
+
+
+def _quiver(path: Floats) -> tuple[Floats, Floats]:
+    """How large the quick movements are, and how far they go to and fro as jitter does not."""
+    quick, rhythm = np.zeros_like(path), np.zeros_like(path)
+    quick[..., 3:-3] = path[..., 3:-3] - (path[..., :-6] + path[..., 6:]) / 2
+    rhythm[..., 2:-2] = -quick[..., 4:] * quick[..., :-4]
+    return np.log1p(np.abs(quick) / 0.01), np.arcsinh(rhythm / 0.01**2)
 
 
 def _measured(windows: Floats) -> tuple[Floats, Floats, Floats]:
@@ -181,7 +205,7 @@ def _level(vectors: Floats, up: Floats) -> Floats:
 
 def _rate(values: Floats) -> Floats:
     rates = np.zeros_like(values)
-    rates[..., 1:] = (values[..., 1:] - values[..., :-1]) * (STEPS / SECONDS)
+    rates[..., 1:] = (values[..., 1:] - values[..., :-1]) * (values.shape[-1] / SECONDS)
     return rates
 
 

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
+
 from numpy.typing import NDArray
 
-from .body import MAIN, Floats, common, length
+from .body import ELBOWS, HANDS, MAIN, Floats, common, length
 from .datasets import Clip
-from .features import pair_features, solo_features
-from .network import BATCH, Network
-from .staging import Scene, Take, alone, bystanders, struck, together
+from .features import PAIR_FEATURES, SOLO_FEATURES, TELLING, pair_features, solo_features
+from .model import Expert
+from .network import BATCH, Network, Scale
+from .staging import Scene, Take, alone, as_recorded, bystanders, struck, together
 from .variations import tracked
 from .vocabulary import NONE, SBU, TWELVE
 from .windows import window
@@ -20,7 +21,17 @@ from .windows import window
 BYSTANDERS, MIMED = 0.2, 0.06
 """Shares of the pair lessons."""
 
-NO_GESTURE = 0.5
+PAIR_BLANKED = np.full(PAIR_FEATURES, 0.3, np.float32)
+SOLO_BLANKED = np.where(np.arange(SOLO_FEATURES) < TELLING, 0.12, 0.6).astype(np.float32)
+"""How often training hides each feature. The idle arm and the stance say more about who than about what."""
+
+MEMBERS = 2
+"""Networks that learn the same lessons from different starts, and are averaged."""
+
+PLAIN = 0.25
+"""The share of all lessons that are a clip much as it was recorded."""
+
+NO_GESTURE = 0.55
 """The share of the one-person lessons that come from clips of `none`."""
 
 
@@ -32,23 +43,26 @@ class Lessons(NamedTuple):
     """The two clips that each window was made from."""
     paired: bool
 
-    def teach(self, allowed: NDArray[np.bool], steps: int, seed: int = 0) -> tuple[list[str], Network]:
-        """A network that has seen only the allowed clips, and the classes that those hold."""
-        random = np.random.default_rng(seed)
+    def teach(self, allowed: NDArray[np.bool], steps: int) -> Expert | None:
+        """Networks that have seen only the allowed clips, and know the gestures that those hold."""
+        random = np.random.default_rng(0)
         rows = np.flatnonzero(allowed[self.clips].all(1))
         known = self.answers[rows].any(0)
         known[0] = True
-        network = Network.untrained(self.features[rows[:2000]], int(known.sum()), random)
+        if known.sum() < 2:
+            return None
+        scale = Scale.of(self.features[rows[:2000]])
 
         def batch() -> tuple[Floats, Floats]:
             chosen = random.choice(rows, BATCH)
             features = self.features[chosen]
             if self.paired:
-                features[::2] = np.roll(features[::2], features.shape[2] // 2, 2)
-            return network.scaled(features), self.answers[chosen][:, known]
+                features[::2] = np.roll(features[::2], PAIR_FEATURES // 2, 2)
+            return scale(features), self.answers[chosen][:, known]
 
-        network.learn(batch, steps, random)
-        return [name for name, kept in zip(self.classes, known, strict=True) if kept], network
+        blanked = PAIR_BLANKED if self.paired else SOLO_BLANKED
+        networks = [Network.taught(batch, steps, blanked, random) for _ in range(MEMBERS)]
+        return Expert([name for name, kept in zip(self.classes, known, strict=True) if kept], scale, networks)
 
 
 def performer(clip: Clip) -> Clip:
@@ -60,18 +74,32 @@ def performer(clip: Clip) -> Clip:
     return clip._replace(joints=clip.joints[:, busier, None])
 
 
-def stage(clips: Sequence[Clip], count: int, *, paired: bool, seed: int = 0) -> Lessons | None:
+def _odds(clips: list[Clip], takes: list[Take], none: float) -> Floats:
+    """How often to stage each clip. Gestures count alike, and within one, so does each performer."""
+    repeats = Counter((clip.group, clip.action) for clip in clips)
+    odds = np.array([1 / repeats[clip.group, clip.action] for clip in clips])
+    gestures = np.array([clip.gesture for clip in clips])
+    for index in np.flatnonzero(gestures == NONE).tolist():
+        # What is done on the spot with one hand up is most like a gesture, and teaches most.
+        joints = takes[index].joints
+        raised = joints[:, :, HANDS, 2] > joints[:, :, ELBOWS, 2]
+        odds[index] *= np.array([1, 9, 4])[raised.sum(2)].mean()
+    for gesture in np.unique(gestures):
+        odds[gestures == gesture] *= (none if gesture == NONE else 1) / odds[gestures == gesture].sum()
+    return odds
+
+
+def stage(clips: Sequence[Clip], count: int, *, paired: bool) -> Lessons | None:
     """Lessons for the pair network or for the one-person network, if the clips hold a gesture for it."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     takes = {index: Take.of(performer(clip)) for index, clip in enumerate(clips)}
     takes = {index: take for index, take in takes.items() if np.isfinite(take.joints[:, :, MAIN]).all()}
     own = [index for index, take in takes.items() if take.joints.shape[1] == 1 + paired]
-    sizes = Counter(clips[index].gesture for index in own)
-    classes = [NONE, *sorted(sizes.keys() - {NONE})]
+    classes = [NONE, *sorted({clips[index].gesture for index in own} - {NONE})]
     if len(classes) == 1:
         return None
     none = NO_GESTURE / (1 - NO_GESTURE) * (len(classes) - 1) if not paired else 1
-    odds = np.array([(none if clips[i].gesture == NONE else 1) / sizes[clips[i].gesture] for i in own])
+    odds = _odds([clips[index] for index in own], [takes[index] for index in own], none)
     mimes = [index for index, take in takes.items() if take.mimes in classes]
     # A partner is someone of the same group, so that a fold loses no more windows than it must.
     groups: dict[str, list[int]] = {}
@@ -79,7 +107,7 @@ def stage(clips: Sequence[Clip], count: int, *, paired: bool, seed: int = 0) -> 
         groups.setdefault(clips[index].group, []).append(index)
     everyone = list(takes)
 
-    def scene(index: int, random: Generator) -> tuple[Scene, int, int]:
+    def scene(index: int) -> tuple[Scene, int, int]:
         if not paired:
             return alone(takes[index], random), index, index
         draw = random.random()
@@ -101,8 +129,11 @@ def stage(clips: Sequence[Clip], count: int, *, paired: bool, seed: int = 0) -> 
     for chunk in np.array_split(random.choice(own, count, p=odds / odds.sum()), 1 + count // 64):
         windows: list[Floats] = []
         for index in chunk.tolist():
-            staged, *used = scene(index, random)
-            seen = tracked(staged.joints, staged.times, random, 1.0 if paired else 0.5)
+            plain = random.random() < PLAIN
+            staged, *used = (as_recorded(takes[index], random), index, index) if plain else scene(index)
+            seen = tracked(
+                staged.joints, staged.times, random, (1.0 if paired else 0.35) * (0.5 if plain else 1)
+            )
             even = window(staged.times, seen, staged.start)
             if np.isfinite(even[0][:, MAIN]).all():
                 windows.append(even)

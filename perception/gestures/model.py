@@ -11,7 +11,7 @@ from ...records.files import AnyPath
 from ..modelfile import SHIPPED, Arrays, load_model, save_model
 from .body import MAIN, Floats
 from .features import PAIR_FEATURES, SOLO_FEATURES, pair_features, solo_features
-from .network import LAYERS, USUAL, Network
+from .network import LAYERS, USUAL, Network, Scale
 from .vocabulary import NONE
 from .windows import STEPS
 
@@ -27,7 +27,8 @@ UNFAMILIAR = 0.1
 class Expert(NamedTuple):
     classes: Sequence[str]
     """`none` comes first."""
-    network: Network
+    scale: Scale
+    networks: list[Network]
 
 
 class GestureModel:
@@ -53,10 +54,11 @@ class GestureModel:
 
     def save(self, path: AnyPath) -> None:
         arrays: dict[str, object] = {"method": "default", "version": VERSION}
-        for people, (classes, network) in self.experts.items():
+        for people, (classes, scale, networks) in self.experts.items():
             name = "pair" if people == 2 else "solo"
-            arrays |= {f"{name}.classes": classes, f"{name}.mean": network.mean, f"{name}.gain": network.gain}
-            arrays |= {f"{name}.{i}": weight.astype(np.float16) for i, weight in enumerate(network.weights)}
+            arrays |= {f"{name}.classes": classes, f"{name}.mean": scale.mean, f"{name}.gain": scale.gain}
+            for index, weights in enumerate(zip(*(network.weights for network in networks), strict=True)):
+                arrays[f"{name}.{index}"] = np.stack(weights).astype(np.float16)
         save_model(path, "gestures", arrays)
 
     def judge(self, windows: Floats) -> tuple[Floats, Floats]:
@@ -67,15 +69,19 @@ class GestureModel:
         usable = np.flatnonzero(np.isfinite(windows[:, 0][:, :, MAIN]).all((1, 2, 3)))
         if people not in self.experts or not len(usable):
             return probabilities, familiar
-        classes, network = self.experts[people]
+        classes, scale, networks = self.experts[people]
         features = (pair_features if people == 2 else solo_features)(windows[usable])
         if people == 2:  # either person may come first
             features = np.concatenate([features, np.roll(features, PAIR_FEATURES // 2, 2)])
-        scaled = network.scaled(features)
-        found = network.probabilities(scaled).reshape(people, len(usable), -1).mean(0)
+        scaled = scale(features)
+        votes = np.stack([network.forward(scaled)[0] for network in networks]).reshape(
+            -1, len(usable), len(classes)
+        )
+        found = votes.mean(0)
         probabilities[usable[:, None], [self.classes.index(name) for name in classes]] = found
         strange = (np.abs(scaled) >= USUAL).reshape(people, len(usable), -1).mean((0, 2))
-        familiar[usable] = np.maximum(0, 1 - strange / UNFAMILIAR)
+        discord = np.abs(votes - found).sum(2).mean(0) / 2  # networks agree on what they were taught
+        familiar[usable] = np.maximum(0, 1 - strange / UNFAMILIAR) * (1 - discord)
         return probabilities, familiar
 
 
@@ -90,8 +96,11 @@ def _expert(arrays: Arrays, name: str, features: int) -> Expert | None:
         return None
     keys = ["mean", "gain", *range(2 * len(LAYERS) + 2)]
     mean, gain, *weights = (arrays[f"{name}.{key}"].astype(np.float32) for key in keys)
-    classes, network = arrays[f"{name}.classes"].astype(str).tolist(), Network(mean, gain, weights)
-    tried = network.probabilities(network.scaled(np.zeros((1, STEPS, features), np.float32)))
-    if tried.shape != (1, len(classes)) or classes[0] != NONE or not np.isfinite(tried).all():
+    classes, scale = arrays[f"{name}.classes"].astype(str).tolist(), Scale(mean, gain)
+    networks = [Network(list(member)) for member in zip(*weights, strict=True)]
+    tried = np.stack(
+        [each.forward(scale(np.zeros((1, STEPS, features), np.float32)))[0] for each in networks]
+    )
+    if tried.shape[1:] != (1, len(classes)) or classes[0] != NONE or not np.isfinite(tried).all():
         raise ValueError("its weights are damaged")
-    return Expert(classes, network)
+    return Expert(classes, scale, networks)

@@ -1,48 +1,54 @@
 """A small network of convolutions over time, and its training, in plain numpy."""
 
 from collections.abc import Callable
-from typing import Self
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
-from msgspec import Struct
+
 
 from .body import Floats
 
 LAYERS = ((48, 2), (64, 2), (64, 1), (64, 1))
 """Each convolution's width and stride. Each looks at three steps of the one before."""
 
-BATCH, LEARNING_RATE, WEIGHT_DECAY, SMOOTHING, DROPOUT = 64, 4e-3, 0.05, 0.03, 0.15
+BATCH, LEARNING_RATE, WEIGHT_DECAY, SMOOTHING, DROPOUT = 64, 4e-3, 0.2, 0.03, 0.15
+
 
 USUAL = 5.0
 """Standard deviations from the mean past which a feature is clipped, and counts as unfamiliar."""
 
 
-class Network(Struct):
+class Scale(NamedTuple):
     mean: Floats
     gain: Floats
+
+    @classmethod
+    def of(cls, features: Floats) -> Self:
+        """A feature that never varies, such as a joint that no clip has, is ignored from then on."""
+        spread = features.std((0, 1), dtype=float)
+        gain = (spread > 1e-5) / (spread + 0.02)
+        return cls(features.mean((0, 1), dtype=float).astype(np.float32), gain.astype(np.float32))
+
+    def __call__(self, features: Floats) -> Floats:
+        return np.clip((features - self.mean) * self.gain, -USUAL, USUAL)
+
+
+class Network(NamedTuple):
     weights: list[Floats]
     """A matrix and a bias for each convolution, and for the classes."""
 
     @classmethod
-    def untrained(cls, features: Floats, classes: int, random: np.random.Generator) -> Self:
-        """Scaled to these features. One that never varies, such as a joint that no clip has, is ignored."""
-        sample = features[:: 1 + len(features) // 2000].reshape(-1, features.shape[-1]).astype(np.float32)
-        spread = sample.std(0)
-        widths = [features.shape[-1], *(width for width, _ in LAYERS)]
-        shapes = [*zip((3 * width for width in widths), widths[1:], strict=False), (2 * widths[-1], classes)]
+    def untrained(cls, features: int, classes: int, random: np.random.Generator) -> Self:
+        widths = [features, *(width for width, _ in LAYERS)]
+        shapes = [*((3 * given, made) for given, made in pairwise(widths)), (2 * widths[-1], classes)]
         weights: list[Floats] = []
         for given, made in shapes:
             weights += [
                 random.standard_normal((given, made), np.float32) / given**0.5,
                 np.zeros(made, np.float32),
             ]
-        return cls(sample.mean(0), (spread > 1e-5) / (spread + 0.02), weights)
-
-    def scaled(self, features: Floats) -> Floats:
-        return np.clip((features - self.mean) * self.gain, -USUAL, USUAL)
-
-    def probabilities(self, scaled: Floats) -> Floats:
-        return self.forward(scaled)[0]
+        return cls(weights)
 
     def forward(
         self, x: Floats, kept: Floats | float = 1.0
@@ -75,24 +81,33 @@ class Network(Struct):
 
         return odds / odds.sum(1, keepdims=True), backward
 
-    def learn(
-        self, batch: Callable[[], tuple[Floats, Floats]], steps: int, random: np.random.Generator
-    ) -> None:
+    @classmethod
+    def taught(
+        cls,
+        batch: Callable[[], tuple[Floats, Floats]],
+        steps: int,
+        blanked: Floats,
+        random: np.random.Generator,
+    ) -> Self:
         """AdamW on batches of scaled features, each with a 1 for every class that would be a right answer."""
-        means, squares = ([np.zeros_like(weight) for weight in self.weights] for _ in range(2))
+        network = cls.untrained(len(blanked), batch()[1].shape[1], random)
+        means, squares = ([np.zeros_like(weight) for weight in network.weights] for _ in range(2))
         for step in range(1, steps + 1):
             x, right = batch()
-            kept = (random.random((len(x), len(self.weights[-2]))) > DROPOUT) / np.float32(1 - DROPOUT)
-            probabilities, backward = self.forward(x, kept)
+            # Blanking whole features makes it learn every cue, since a tracker can lose any one of them.
+            x *= (random.random((len(x), 1, x.shape[2])) > blanked) / (1 - blanked)
+            kept = (random.random((len(x), len(network.weights[-2]))) > DROPOUT) / np.float32(1 - DROPOUT)
+            probabilities, backward = network.forward(x, kept)
             wanted = (probabilities + 1e-6) * right
             wanted = (1 - SMOOTHING) * wanted / wanted.sum(1, keepdims=True) + SMOOTHING / right.shape[1]
             rate = LEARNING_RATE * min(10 * step / steps, (1 - step / steps) / 0.9) * (1 - 0.99**step) ** 0.5
             slopes = backward((probabilities - wanted) / len(x))
-            for weight, slope, mean, square in zip(self.weights, slopes, means, squares, strict=True):
+            for weight, slope, mean, square in zip(network.weights, slopes, means, squares, strict=True):
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope + 1e-16 - square)
                 weight -= rate * (mean / np.sqrt(square) + WEIGHT_DECAY * weight)
                 mean += 1e-20  # a dead unit's mean would decay into subnormal numbers, which are slow
+        return network
 
 
 def _threes(x: Floats, stride: int) -> Floats:

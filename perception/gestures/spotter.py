@@ -15,6 +15,7 @@ from ...records.skeletons import FedJoints, as_joints
 from .body import JOINTS, Floats, centres, common, length, unswapped
 from .clips import NEAR_METRES, support
 from .model import GestureModel, opinion
+from .vocabulary import WALKS
 from .windows import SECONDS, active_span, window
 
 LOOK_EVERY = 0.2
@@ -24,8 +25,11 @@ FRAME_RATE = 30
 PARTNERS = 3
 """Each person is paired with at most this many others, the nearest."""
 
-SURE, OVER = 0.7, 0.3
-"""A gesture is a candidate from the first probability up, and has passed when it falls below the second."""
+SURE = 0.6
+"""A gesture is a candidate from this probability up."""
+
+REPEAT, AFTERMATH = 2.0, 0.5
+"""Seconds after a gesture in which the same one, or any other, is only its continuation."""
 
 HOLD = {1: 0.9, 2: 0.5}
 """Seconds for which a gesture of one or of two people must stay a candidate. A square begins like a circle."""
@@ -50,11 +54,22 @@ class Spotted(NamedTuple):
 class _Watch:
     """What is going on with one person or pair."""
 
-    candidate: Spotted | None = None
+    candidate: str | None = None
     since: float = 0.0
-    told: Spotted | None = None
-    told_holds: float = -math.inf
-    """When the gesture that was last told was last in view."""
+    told: str | None = None
+    spent: float = -math.inf
+    """Frames up to this time belong to the gesture that was told, and are not looked at again."""
+
+    def tells(self, found: Spotted | None, t: float) -> bool:
+        """Whether a candidate has lasted long enough, and is something new."""
+        if not found or found.gesture != self.candidate:
+            self.candidate, self.since = found and found.gesture, t
+        if not found or t - self.since < HOLD[1 if found.b is None else 2]:
+            return False
+        pause = REPEAT if found.gesture == self.told else -1 if self.told in WALKS else AFTERMATH
+        new = found.start > self.spent + pause
+        self.candidate, self.spent, self.told = None, t, found.gesture if new else self.told
+        return new
 
 
 class Spotter:
@@ -65,7 +80,7 @@ class Spotter:
         self.classes = self.model.classes
         self._sightings: dict[str, deque[tuple[int, Floats]]] = {}
         self._watches: dict[Subject, _Watch] = {}
-        self._engaged: dict[str, float] = {}
+
         self._looked = -math.inf
 
     @property
@@ -89,20 +104,20 @@ class Spotter:
     def spot(self, t: float) -> list[Spotted]:
         """The gestures that have become clear since the last call."""
         if t < self._looked - 1:
-            self._watches, self._engaged = {}, {}
+            self._watches = {}
         elif t < self._looked + LOOK_EVERY - 1e-3:
             return []
         self._looked = t
         recent = self._recent(t)
         pairs = _near_pairs(recent) if 2 in self.model.experts else []
         singles = [(person,) for person in recent] if 1 in self.model.experts else []
-        self._engaged = {person: when for person, when in self._engaged.items() if when > t - 1}
+
         self._watches = {subject: self._watches.get(subject) or _Watch() for subject in (*pairs, *singles)}
         return self._look(t, pairs, recent) + self._look(t, singles, recent)
 
     def finish(self, t: float) -> list[Spotted]:
         """The stream ended at `t`: the gestures that were still becoming clear."""
-        waits = np.arange(1, 2 + max(HOLD.values()) / LOOK_EVERY + 2) * LOOK_EVERY
+        waits = np.arange(LOOK_EVERY, max(HOLD.values()) + 3 * LOOK_EVERY, LOOK_EVERY)
         return [spotted for wait in waits.tolist() for spotted in self.spot(t + wait)]
 
     def _recent(self, t: float) -> dict[str, Floats]:
@@ -119,51 +134,28 @@ class Spotter:
         return recent
 
     def _look(self, t: float, subjects: list[Subject], recent: dict[str, Floats]) -> list[Spotted]:
-        views = [(subject, *_steady(t, np.stack([recent[p] for p in subject], 1))) for subject in subjects]
-        views = [view for view in views if len(view[1]) > 2]
+        views: list[tuple[Subject, Floats, Floats]] = []
+        for subject in subjects:
+            frames = np.stack([recent[person] for person in subject], 1)
+            times, joints = _steady(frames, self._watches[subject].spent, t)
+            if len(times) > 2:
+                views.append((subject, times, joints))
         if not views:
             return []
         windows = np.stack([window(times, joints, t - SECONDS) for _, times, joints in views])
         told: list[Spotted] = []
-        for (subject, times, joints), even, chances, familiar in zip(
-            views, windows, *self.model.judge(windows), strict=True
-        ):
-            watch, best, found = self._watches[subject], int(chances.argmax()), None
-            if (
-                watch.told
-                and chances[self.classes.index(watch.told.gesture)] > OVER
-                and t < watch.told_holds + 1
-            ):
-                watch.told_holds = t
-            if len(subject) == 2 and chances[0] < 0.5:
-                self._engaged |= dict.fromkeys(subject, t)
-            # An outstretched hand in a handshake is not pointing.
-            free = len(subject) == 2 or subject[0] not in self._engaged
-            if (
-                best
-                and chances[best] > SURE
-                and free
-                and (weight := support(joints) * familiar) > LEAST_SUPPORT
-            ):
+        for view, even, chances, familiar in zip(views, windows, *self.model.judge(windows), strict=True):
+            (subject, times, joints), best, found = view, int(chances.argmax()), None
+            if best and chances[best] > SURE and (weight := support(joints) * familiar) > LEAST_SUPPORT:
                 start, end = np.clip(active_span(even, t - SECONDS), times[0], times[-1]).tolist()
-                a, b = (*subject, None)[:2]
-                found = Spotted(start, end, a or "", b, self.classes[best], opinion(chances, weight))
-            if _ripe(watch, found, t) and found:
-                watch.told, watch.told_holds = found, t
+                b = subject[1] if len(subject) == 2 else None
+                found = Spotted(start, end, subject[0], b, self.classes[best], opinion(chances, weight))
+                # A hand that is held out to be shaken is not pointing.
+                for person in subject if b is not None and found.gesture not in WALKS else ():
+                    self._watches[(person,)] = _Watch(told=found.gesture, spent=t)
+            if self._watches[subject].tells(found, t) and found:
                 told.append(found)
         return told
-
-
-def _ripe(watch: _Watch, found: Spotted | None, t: float) -> bool:
-    """Whether a candidate has lasted long enough, and is not the gesture that was already told."""
-    if not (found and watch.candidate and watch.candidate.gesture == found.gesture):
-        watch.since = t
-    watch.candidate = found
-    if not found or t - watch.since < HOLD[1 if found.b is None else 2]:
-        return False
-    if watch.told and watch.told.gesture == found.gesture:
-        return t > watch.told_holds + 1 and found.end > watch.told.end + 1
-    return True
 
 
 def _near_pairs(recent: dict[str, Floats]) -> list[Subject]:
@@ -182,10 +174,12 @@ def _near_pairs(recent: dict[str, Floats]) -> list[Subject]:
     return [(names[a], names[b]) for a, b in sorted(near)]
 
 
-def _steady(t: float, joints: Floats) -> tuple[Floats, Floats]:
+def _steady(joints: Floats, since: float, t: float) -> tuple[Floats, Floats]:
     """The frames in which someone was seen, since an id last jumped to a body outside this subject."""
     times = (round(t * FRAME_RATE) + np.arange(1 - len(joints), 1)) / FRAME_RATE
-    kept = np.isfinite(joints[..., 0]).any((1, 2))
+    kept = np.isfinite(joints[..., 0]).any((1, 2)) & (times > since)
+    if not kept.any():
+        return times[kept], joints[kept]
     times, joints = times[kept], unswapped(joints[kept]) if joints.shape[1] == 2 else joints[kept]
     first = 0
     for path in centres(joints).swapaxes(0, 1):

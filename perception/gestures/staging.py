@@ -9,12 +9,16 @@ from numpy.random import Generator
 from .body import FEET, HANDS, HIPS, MAIN, SHOULDERS, Floats, common, length, unit
 from .datasets import Clip
 from .variations import ARMS, PALMS, middle, played, ramp, rebuilt, turn, walk
-from .vocabulary import ACCUSING, NONE
+from .vocabulary import ACCUSING, NONE, WALKS
 from .windows import SECONDS, progress, window
 
-WALKS = ("approaching", "departing")
+
+WAVES = ("hand_waving", "waving_in")
 MIMES = {"kicking": r"forward_kick|kick_a_ball", "punching": r"punch|boxing", "pushing": r"push"}
 """One-person actions that become a two-person gesture when someone stands in the way."""
+
+SPACING = {"exchanging": (0.62, 1.1), "shaking_hands": (0.78, 1.25)}
+"""SBU's people stand further apart to hand something over than to shake hands. Other people need not."""
 
 WHOLE, TRACE = 0.8, 0.1
 """A window with this much of a gesture's movement must name it, and one with this little must not."""
@@ -32,7 +36,7 @@ class Take(NamedTuple):
     @classmethod
     def of(cls, clip: Clip) -> Self:
         seconds, ours = float(clip.times[-1]), common(clip.joints)
-        count = int(np.ceil(seconds / 2.5))
+        count = int(np.ceil(seconds * clip.joints.shape[1] / 2.7))
         joints = np.concatenate(
             [window(clip.times, ours, seconds * i / count, seconds / count) for i in range(count)]
         )
@@ -58,6 +62,20 @@ class Scene(NamedTuple):
 
 
 def alone(take: Take, random: Generator) -> Scene:
+    if take.gesture in WAVES and random.random() < 0.5:
+        # The same wave, smaller or larger.
+        places = np.linspace(0, take.seconds, len(take.joints), dtype=np.float32)
+        weights = np.exp(-np.square((places[:, None] - places) / 0.25))
+        calm = np.tensordot(weights / weights.sum(1, keepdims=True), take.joints, 1)
+        take = take._replace(joints=calm + random.uniform(0.4, 1.5) * (take.joints - calm))
+    if random.random() < 0.35 and take.gesture in (
+        "hand_waving",
+        "drawing_circles",
+        "palms_out",
+        "pointing",
+        NONE,
+    ):
+        take = take._replace(joints=take.joints[::-1], progress=1 - take.progress[::-1])
     scene = _timed(take, take.gesture, random, random.lognormal(0, 0.25))
     person = scene.joints[:, 0]
     # The same gesture, aimed a little higher or wider, and larger or smaller.
@@ -71,12 +89,24 @@ def alone(take: Take, random: Generator) -> Scene:
     return scene
 
 
+def as_recorded(take: Take, random: Generator) -> Scene:
+    """The take itself, hardly changed: what real people do is worth more than what we imagine."""
+    seconds = min(take.seconds * random.lognormal(0, 0.12), SECONDS * random.uniform(0.9, 1.5))
+    times = np.arange(
+        seconds * random.uniform(0, 0.08), seconds * random.uniform(0.92, 1), min(0.04, seconds / 8)
+    )
+    joints = played(take.joints, times / seconds * (len(take.joints) - 1))
+    return Scene(
+        times, rebuilt(joints, random, 0.5), (seconds - SECONDS) * random.random(), seconds, {take.gesture}
+    )
+
+
 def together(take: Take, random: Generator) -> Scene:
     """A two-person gesture. Other people take longer over it, walk further, and stand closer or further."""
     gesture = take.gesture
     scene = _timed(take, gesture, random, random.lognormal(0.05, 0.3))
     times, joints, seconds = scene.times, scene.joints, scene.seconds
-    joints[..., 0] *= random.uniform(0.72 if gesture == "exchanging" else 0.85, 1.15)
+    joints[..., 0] *= random.uniform(*SPACING.get(gesture, (0.85, 1.2)))
     if gesture in WALKS:
         done = ramp(times, -0.1 * seconds, 1.2 * seconds)
         away = 1 - done if gesture == "approaching" else done
@@ -143,16 +173,21 @@ def _timed(take: Take, gesture: str, random: Generator, slowness: float) -> Scen
         lapses[2] += random.uniform(0, 1.2)
     if gesture == "hugging" and random.random() < 0.4:
         places, lapses = np.append(places, 0), np.append(lapses, random.uniform(0.8, 1.6))
-    if lapses.sum() > SECONDS and random.random() < 0.7:
+    if lapses.sum() > SECONDS and random.random() < (0.2 if gesture in WAVES else 0.6):
         lapses *= random.uniform(0.7, 1) * SECONDS / lapses.sum()
     knots = np.concatenate([[0], lapses.cumsum()])
     seconds = float(knots[-1])
     whole = random.random() < 0.75
     start = (seconds - SECONDS) * random.random() if whole else random.uniform(-SECONDS - 1, seconds + 1)
-    times = np.arange(start, start + SECONDS, 1 / random.choice([7.5, 10, 15, 15, 20]))
+    times = np.arange(
+        start, start + SECONDS, 1 / random.choice([10, 15, 20] if take.joints.shape[1] == 2 else [15, 30, 30])
+    )
     if whole and random.random() < 0.4:  # a clip that was trimmed to the action
         margins = random.normal(0, 0.06 * seconds, 2)
         kept = times[(times > margins[0]) & (times < seconds + margins[1])]
+        times = kept if len(kept) > 3 else times
+    elif not whole and start < seconds / 2 and random.random() < 0.4:  # what is left once a gesture was told
+        kept = times[times > random.uniform(0.55, 1) * seconds]
         times = kept if len(kept) > 3 else times
     joints = played(take.joints, np.interp(times, knots, places))
     if take.joints.shape[1] == 2 and random.random() < 0.6:  # afterwards, limbs come back to rest

@@ -69,11 +69,11 @@ def walk(person: Floats, metres: Floats, heading: float, random: Generator) -> N
     person[:, KNEES.start :, 2] += 0.25 * np.abs(swing[:, KNEES.start :])
 
 
-def rebuilt(joints: Floats, random: Generator) -> Floats:
+def rebuilt(joints: Floats, random: Generator, strength: float = 1.0) -> Floats:
     """Other proportions. Trackers disagree by a hand's breadth on where hips, heads and hands are."""
     people = joints.shape[1]
     built = joints.copy()
-    stretch = random.uniform(0.87, 1.15, (6, people, 1, 1)).astype(np.float32)
+    stretch = (1 + strength * random.uniform(-0.13, 0.15, (6, people, 1, 1))).astype(np.float32)
     neck = joints[:, :, SHOULDERS].mean(2, keepdims=True)
     down = joints[:, :, HIPS].mean(2, keepdims=True) - neck
     built[:, :, HIPS] += (stretch[0] - 1) * 1.5 * down
@@ -97,6 +97,7 @@ def tracked(joints: Floats, times: Floats, random: Generator, roughness: float =
     drift = (waves @ random.standard_normal((3, people * JOINTS * 3), np.float32)).reshape(joints.shape)
     drift[:, :, WRISTS] = drift[:, :, THUMBS] = drift[:, :, HANDS]
     jitter = random.standard_normal(joints.shape, np.float32)
+    jitter[:, :, WRISTS] = 0.8 * jitter[:, :, HANDS] + 0.4 * jitter[:, :, WRISTS]
     errors = (0.025 * rough * drift + 0.04 * roughness * random.random() ** 2 * jitter) * _SHAKY[:, None]
     depth = unit(random.standard_normal(3, np.float32) * np.array([1, 1, 0.3], np.float32))
     if random.random() < 0.4 * roughness:
@@ -111,7 +112,7 @@ def tracked(joints: Floats, times: Floats, random: Generator, roughness: float =
         seen[:, random.random(shape[:2]) < 0.25 * random.random()] = np.nan
     if random.random() < 0.05:
         seen[:, :, random.choice([KNEES.start, FEET.start]) :] = np.nan
-    if random.random() < 0.3:
+    if random.random() < 0.2:
         seen[:, :, WRISTS] = seen[:, :, THUMBS] = seen[:, :, NOSE] = np.nan
     if people == 2 and random.random() < 0.15:
         # One person hides the other when they are closest.

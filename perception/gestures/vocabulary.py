@@ -19,6 +19,8 @@ CATEGORY = {gesture: category for category, gestures in CATEGORIES.items() for g
 SBU = ("approaching", "departing", "kicking", "pushing", "shaking_hands", "hugging", "exchanging", "punching")
 """What two people do together, in the order of SBU's class numbers."""
 
+WALKS = SBU[:2]
+
 GESTURES = tuple(dict.fromkeys(SBU + TWELVE))
 """Every built-in name. A user's model may add its own."""
 
