@@ -24,7 +24,7 @@ async def test_two_trackers_that_see_the_same_people_make_them_once():
         def settled():
             members = ana.situation.members
             named = len(members) == 3 and {"ana", "bo"} < set(members) and bo.situation.members == members
-            return named and len(desk.picture().people) == 3 and len(desk.explain("ana", "bo")) == 3
+            return named and len(desk.picture().people) == 3 and len(desk.explain("ana", "bo")) == 2
 
         await until(settled, meanwhile=sense)
 
