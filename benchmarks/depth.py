@@ -150,8 +150,8 @@ def rendered(stretches):
 
 
 def memory():
-    """An hour of frames: ten seconds played over and over, so that tracks keep ending and starting."""
-    shots = [shot for shot, _ in truths(*HELD_OUT[0], seconds=10, binning=4)]
+    """An hour of frames: ten seconds at 80 by 72 pixels, played over and over."""
+    shots = [shot for shot, _ in truths(*HELD_OUT[0], seconds=10, binning=8)]
     follower, rows = Follower(DepthSettings()), []
     for number, shot in enumerate(itertools.islice(itertools.cycle(shots), 3600 * FPS), 1):
         follower.see(Shot(number / FPS, shot.depth, shot.lens))

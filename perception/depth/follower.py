@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -12,7 +13,7 @@ from .floor import Floor
 from .lens import Shot
 from .room import Room
 from .settings import DepthSettings
-from .skeletons import sight_skeletons
+from .skeletons import look_past, sight_skeletons
 from .tracks import Track, Tracker
 
 
@@ -35,7 +36,7 @@ class Follower:
         """Everyone who is present, and a withdrawal for each track that has ended."""
         if isinstance(frame, Bodies):
             sightings = sight_skeletons(frame.skeletons, frame.floor)
-            people = self._tracker.step(frame.t, sightings, lambda at, height: "empty")
+            people = self._tracker.step(frame.t, sightings, partial(look_past, sightings))
         else:
             self._room = self._room or Room(self._settings, self._tracker, frame)
             people = self._room.see(frame)
@@ -58,10 +59,10 @@ class Follower:
         joints = None if track.joints is None or track.seen < t else track.joints
         return Observation(
             id=track.id,
-            x=at.real,
-            y=at.imag,
-            heading=None if math.isnan(heading) else math.remainder(heading + turn, math.tau),
-            height=track.height,
+            x=round(at.real, 3),
+            y=round(at.imag, 3),
+            heading=None if math.isnan(heading) else round(math.remainder(heading + turn, math.tau), 3),
+            height=round(track.height, 3),
             joints=None
             if joints is None
             else [None if np.isnan(row).any() else row.tolist() for row in joints],

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .lens import Shot
 
 LIVE_CAMERA = "kinect"
+MAX_BODIES = 100
 
 
 def is_depth_source(text: AnyPath) -> bool:
@@ -77,6 +78,10 @@ def _read_bodies(path: Path, settings: DepthSettings) -> Generator[tuple[float, 
     from .skeletons import floor_under
 
     frames = read_k4abt(path)
+    if (most := max(len(frame.bodies) for frame in frames)) > MAX_BODIES:
+        raise InputError(
+            f"{path} has {most:,} bodies in one frame. The limit for one camera is {MAX_BODIES}."
+        )
     everyone = np.array([joints for frame in frames for joints in frame.bodies.values()]).reshape(-1, 32, 3)
     floor = given_floor(settings, None) or floor_under(everyone)
     if floor is None and len(everyone):

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from ...records.pose import Floats
 from .floor import UPRIGHT, Floor
-from .tracks import HEADINGS, Sighting
+from .tracks import HEADINGS, Place, Sighting
 
 PELVIS, CHEST, NECK, HEAD = 0, 2, 3, 26
 LEFT, RIGHT, ANKLES = [5, 18], [12, 22], [20, 24]
@@ -53,6 +53,12 @@ def sight_skeletons(skeletons: Sequence[Floats] | Floats, floor: Floor) -> list[
             )
         )
     return sightings
+
+
+def look_past(sightings: list[Sighting], at: complex, height: float) -> Place:
+    """With no image, the only things known to hide a person are other people."""
+    ahead = (other.at * at.conjugate() / (abs(at) or 1) for other in sightings)
+    return "covered" if any(p.real < abs(at) and abs(p.imag) < SAME_BODY for p in ahead) else "empty"
 
 
 def with_skeletons(sightings: list[Sighting], skeletons: Floats, floor: Floor) -> list[Sighting]:

@@ -28,7 +28,8 @@ NEWCOMERS, NEWCOMERS_AT_EDGE = 0.005, 0.05
 """The density of people with no track, per square metre. A match must be likelier than a newcomer."""
 SURE_ODDS = 8.0
 """How much likelier than any other reading of the frame a match must be."""
-CONFIRM_S = 0.2
+CONFIRM_S, MAX_CREDIT_S, FAINT_COST = 0.2, 120.0, 0.2
+"""The seconds of clear sightings that start a track, the most that it saves, and what a faint one costs."""
 BLINK_S = 0.2
 """Someone missed for this long is still reported."""
 HOLD_S = 1.0
@@ -166,7 +167,9 @@ class Tracker:
             if not unseen or (place == "covered" and unseen <= hold):
                 present.append(track)
         self.tracks = [
-            track for track in self.tracks if track.missing_s < HOLD_S and t - track.seen <= self._occlusion_s
+            track
+            for track in self.tracks
+            if track.missing_s < HOLD_S and track.clear_s > 0 and t - track.seen <= self._occlusion_s
         ]
         return [track for track in present if track in self.tracks]
 
@@ -184,7 +187,8 @@ def _carried(dt: float) -> float:
 
 
 def _credit(track: Track, sighting: Sighting, dt: float) -> None:
-    track.clear_s += dt * sighting.weight
+    """Faint sightings use up what clear ones earned, so furniture that once passed for a person is let go."""
+    track.clear_s = min(track.clear_s + dt * (sighting.weight or -FAINT_COST), MAX_CREDIT_S)
     track.certain_s += dt * sighting.certain
 
 

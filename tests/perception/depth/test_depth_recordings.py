@@ -168,6 +168,17 @@ def test_skeletons_become_tracks_whatever_the_body_tracker_does_with_its_ids(tmp
     assert head == pytest.approx([-1, 2.21 - 1.6, 2], abs=0.02)
 
 
+@pytest.mark.parametrize(("beside", "ids"), [(0, ["1", "2"]), (1.5, ["1", "3"])])
+def test_a_skeleton_keeps_its_id_while_another_stands_in_front_of_it(tmp_path, beside, ids):
+    camera, frames = render.pinhole(16, 12), []
+    for n in range(50):
+        poses = [(2, beside, 0), (3, 0, 0)][: 1 if 10 < n < 40 else 2]
+        bodies = [{"body_id": i, "joint_positions": skeleton(*pose, camera)} for i, pose in enumerate(poses)]
+        frames.append({"timestamp_usec": n * 100_000, "bodies": bodies})
+    (tmp_path / "bodies.json").write_text(json.dumps({"frames": frames}))
+    assert list(track_recording(tmp_path / "bodies.json"))[-1].ids == ids
+
+
 def test_depth_sources_are_told_from_feeds_and_tracks(folder, tmp_path):
     (tmp_path / "feed.json").write_text('{"x": 1, "y": 2}\n')
     assert all(map(is_depth_source, ["kinect", "party.MKV", str(folder), str(folder / "camera.json")]))

@@ -74,6 +74,11 @@ def test_a_flicker_and_a_faint_shape_start_no_track():
     ]
 
 
+def test_a_shape_that_passed_for_a_person_only_once_is_let_go():
+    once, later = play((0.1, lambda t: [person(0, weight=0.2)]), (2, lambda t: [person(0, weight=0)]))
+    assert (ids(once), later) == (["1"], [])
+
+
 def test_a_heading_is_unknown_until_the_person_walks():
     standing, walking = play((1, lambda t: [person(0)]), (2, lambda t: [person(1j * t)]))
     assert math.isnan(standing[0][2])
