@@ -18,7 +18,7 @@ STANDING = ["salsa_poster", "cocktail_party", "coffeebreak_seq1"]
 WALKING = ["eth", "zara01", "zara02", "students03"]
 # coffeebreak_seq1 has only eight distinct groups, and the four walking sets are much alike.
 WEIGHTS = (
-    dict(zip(STANDING, [1, 1, 0.25], strict=True)) | dict.fromkeys(WALKING, 0.5) | {"parties": 2, "scenes": 1}
+    dict(zip(STANDING, [1, 1, 0.25], strict=True)) | dict.fromkeys(WALKING, 0.5) | {"parties": 3, "scenes": 1}
 )
 
 

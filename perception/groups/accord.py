@@ -3,7 +3,6 @@
 from math import exp
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .network import Singles
 
@@ -22,8 +21,8 @@ class Accord:
         self.trusted = True
         self._facing = self._pair_seconds = 0.0
 
-    def update(self, elapsed: float, cosines: Singles, counted: NDArray[np.bool_]) -> None:
-        """`cosines` says how squarely each of a pair's two people faces the other."""
+    def update(self, elapsed: float, cosines: Singles, counted: Singles) -> None:
+        """`cosines` says how squarely each of a pair's two people faces the other. `counted` is 0 or 1."""
         kept = exp(-elapsed / SPAN_S)
         self._facing *= kept
         self._pair_seconds *= kept

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...consensus.pairs import PairOpinions
 from ...records.pose import Frame, Indices
-from .features import REACH, PairFeatures, context
+from .context import context
+from .features import REACH, PairFeatures
 from .model import Model
 from .neighbours import neighbours, points
 from .network import Singles, log_odds, probability
@@ -21,20 +22,21 @@ FAULTS = {
 }
 
 
-def pair_odds(model: Model, features: Singles, ends: Indices, people: int) -> Singles:
-    first = log_odds(model["first"], features)
-    return log_odds(model["second"], np.concatenate([features, context(ends, first, people)]))
-
-
 class Learned:
     def __init__(self, model: Model) -> None:
         self._model, self._features = model, PairFeatures()
         self._untold = dict(FAULTS)
 
-    def judge(self, frame: Frame) -> PairOpinions:
+    def probabilities(self, frame: Frame) -> tuple[Indices, Singles]:
+        """The pairs within reach, and how likely each is to be together."""
         near = neighbours(points(frame.xy), REACH)
-        odds = pair_odds(self._model, self._features.of(frame, near), near.ends, len(frame.ids))
+        features = self._features.of(frame, near)
+        around = context(near.ends, log_odds(self._model["first"], features), len(frame.ids))
+        return near.ends, probability(log_odds(self._model["second"], features, around))
+
+    def judge(self, frame: Frame) -> PairOpinions:
+        ends, p = self.probabilities(frame)
         fault = self._features.fault
         if message := self._untold.pop(fault, None):
             log.warning(message)
-        return pair_opinions(frame, near.ends, probability(odds), np.isnan(frame.heading) | bool(fault))
+        return pair_opinions(frame, ends, p, np.isnan(frame.heading) | bool(fault))

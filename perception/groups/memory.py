@@ -29,12 +29,12 @@ class Memory:
     def recall(self, t: float, keys: Keys) -> tuple[Indices, Floats]:
         """Each key's row, and the seconds since it was last recalled: `span` or more for a new one."""
         rows = self._keys.searchsorted(keys)
-        new = self._keys[rows] != keys
+        new = self._keys.take(rows) != keys
         if np.count_nonzero(new):
             self._admit(t, keys, new)
             rows = self._keys.searchsorted(keys)
-        elapsed = np.abs(t - self._used[rows])  # a clock that is set back counts as time passing
-        self._used[rows] = t
+        elapsed = np.abs(t - self._used.take(rows))  # a clock that is set back counts as time passing
+        self._used.put(rows, t)
         if np.count_nonzero(expired := elapsed >= self._span):
             self.values[rows[expired]] = 0
         return rows, elapsed

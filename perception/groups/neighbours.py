@@ -12,19 +12,17 @@ from ...records.pose import Floats, Indices
 
 Points = NDArray[np.complexfloating[Any, Any]]
 
-NEAREST = 14
-"""How many neighbours each person is compared with."""
+NEAREST = 23
+"""How many neighbours each person is compared with, however dense the crowd."""
 _TILE = 64
 
 
 class Neighbours(NamedTuple):
-    nearest: Indices
-    """Row `i` lists the people nearest to `i`, in order. Only those within reach are certain."""
-    ranges: Floats
-    """The distances to them."""
     ends: Indices
     """Shape (2, pairs): each pair within reach, once."""
     distance: Floats
+    closest: Floats
+    """How far each person is from their nearest neighbour, if that is within reach."""
 
 
 def points(xy: Floats) -> Points:
@@ -32,30 +30,36 @@ def points(xy: Floats) -> Points:
 
 
 def neighbours(z: Points, reach: float) -> Neighbours:
+    """The pairs within reach in which one is among the other's `NEAREST`."""
     everyone = np.arange(len(z))
-    nearest, ranges = _search(z, everyone, everyone, reach, max(min(NEAREST, len(z) - 1), 0))
-    me = everyone[:, None]
+    if len(z) <= NEAREST + 1:
+        ranges = np.abs(z[:, None] - z)
+        ranges.flat[:: len(z) + 1] = np.inf
+        listed = (ranges < reach) & (everyone[:, None] < everyone)
+        return Neighbours(
+            np.array(listed.nonzero()), ranges[listed], np.minimum.reduce(ranges, initial=reach)
+        )
+    nearest, ranges = _search(z, everyone, everyone, reach)
     # The lower number lists a pair, unless that person has too many nearer neighbours to list it.
-    listed = (ranges < reach) & ((me < nearest) | (ranges > ranges[:, -1:].ravel()[nearest]))
-    return Neighbours(nearest, ranges, np.array([listed.nonzero()[0], nearest[listed]]), ranges[listed])
+    listed = (ranges < reach) & ((everyone[:, None] < nearest) | (ranges > ranges[:, -1].take(nearest)))
+    return Neighbours(np.array([listed.nonzero()[0], nearest[listed]]), ranges[listed], ranges[:, 0])
 
 
-def _search(z: Points, inner: Indices, outer: Indices, reach: float, count: int) -> tuple[Indices, Floats]:
+def _search(z: Points, inner: Indices, outer: Indices, reach: float) -> tuple[Indices, Floats]:
     """Halve the floor until a tile holds few people, then compare those with everyone in and around it."""
     here = z[inner]
     if len(inner) < len(outer):
         x, y = z[outer].real, z[outer].imag
         beyond_x = np.maximum(here.real.min() - x, x - here.real.max())
-        beyond = np.maximum(beyond_x, np.maximum(here.imag.min() - y, y - here.imag.max()))
-        outer = outer[beyond <= reach]  # never fewer than half a tile, which is more than `count`
+        beyond_y = np.maximum(here.imag.min() - y, y - here.imag.max())
+        outer = outer[np.maximum(beyond_x, beyond_y) <= reach]  # at least half a tile, so more than NEAREST
     if len(inner) <= _TILE:
-        distance = np.abs(here[:, None] - z[outer])
-        distance[np.arange(len(inner)), outer.searchsorted(inner)] = np.inf
-        order = distance.argsort(axis=1)[:, :count]
-        return outer[order], distance[np.arange(len(inner))[:, None], order]
+        ranges = np.abs(here[:, None] - z[outer])
+        starts = np.arange(0, ranges.size, len(outer))
+        ranges.put(starts + outer.searchsorted(inner), np.inf)
+        order = ranges.argsort(axis=1)[:, :NEAREST]
+        return outer.take(order), ranges.take(order + starts[:, None])
     order = np.argsort(here.real if np.ptp(here.real) > np.ptp(here.imag) else here.imag)
-    halves = [_search(z, half, outer, reach, count) for half in np.array_split(inner[order], 2)]
+    first, second = (_search(z, half, outer, reach) for half in np.array_split(inner[order], 2))
     back = order.argsort()
-    return np.concatenate([half[0] for half in halves])[back], np.concatenate([half[1] for half in halves])[
-        back
-    ]
+    return np.concatenate([first[0], second[0]])[back], np.concatenate([first[1], second[1]])[back]

@@ -1,4 +1,4 @@
-"""A small neural network that gives log-odds, and its fitting by Adam. Samples are columns."""
+"""A small neural network that gives log-odds, and its fitting by Adam."""
 
 from itertools import pairwise
 
@@ -12,34 +12,41 @@ Network = list[Singles]
 """A matrix for each layer, whose last column is the bias."""
 
 BATCH = 512
+RATE = 0.01
+DECAY = 0.5
+"""How hard weights are pulled to zero, or to the model that is being adapted. Higher fits less closely."""
 
 
-def log_odds(network: Network, x: Singles) -> Singles:
-    return _activations(network, x)[-1][0]
+def log_odds(network: Network, *rows: Singles) -> Singles:
+    """The input is the blocks of `rows`, one under the other. Each column is a sample."""
+    return (network[-1] @ _layers(network, rows)[-1])[0]
 
 
 def probability(odds: Singles) -> Singles:
     return 0.5 + 0.5 * np.tanh(0.5 * odds)
 
 
-def _activations(network: Network, x: Singles) -> list[Singles]:
-    layers = [x]
-    for matrix in network:
-        x = matrix[:, :-1] @ x
-        x += matrix[:, -1:]
-        layers.append(x if matrix is network[-1] else np.maximum(x, 0, out=x))
+def _layers(network: Network, rows: tuple[Singles, ...]) -> list[Singles]:
+    """What each matrix multiplies, with a last row of ones for the bias."""
+    samples = rows[0].shape[1]
+    layers = [np.concatenate([*rows, np.ones((1, samples), np.float32)])]
+    for matrix in network[:-1]:
+        layer = np.empty((len(matrix) + 1, samples), np.float32)
+        np.matmul(matrix, layers[-1], out=layer[:-1])
+        layer[-1] = 1
+        # Against a plain 0, numpy's maximum is several times slower.
+        layers.append(np.maximum(layer, np.zeros(layer.shape, np.float32), out=layer))
     return layers
 
 
 def gradients(network: Network, x: Singles, y: Singles) -> Network:
     """Of the mean cross-entropy."""
-    *inputs, odds = _activations(network, x)
-    error = (probability(odds) - y) / len(y)
-    found: Network = []
-    for matrix, given in zip(network[::-1], inputs[::-1], strict=True):
-        found.insert(0, np.concatenate([error @ given.T, error.sum(axis=1, keepdims=True)], axis=1))
-        if given is not x:
-            error = np.dot(matrix[:, :-1].T, error) * (given > 0)
+    layers = _layers(network, (x,))
+    error = (probability(network[-1] @ layers[-1]) - y) / np.float32(len(y))
+    found = [error @ layers[-1].T]
+    for index in range(len(network) - 1, 0, -1):
+        error = np.dot(network[index][:, :-1].T, error) * (layers[index][:-1] > 0)
+        found.insert(0, error @ layers[index - 1].T)
     return found
 
 
@@ -50,11 +57,9 @@ def fit(
     start: Network | tuple[int, ...],
     steps: int,
     rng: np.random.Generator,
-    rate=0.01,
-    decay=0.5,
 ) -> Network:
     """Fit to `samples`, one in each row, from a trained network or from the sizes of new hidden layers."""
-    drawn = np.cumsum(weights / weights.sum()).searchsorted(np.sort(rng.random(steps * BATCH)) * (1 - 1e-9))
+    drawn = np.arange(len(weights)).repeat(rng.multinomial(steps * BATCH, weights / weights.sum()))
     batches = rng.permutation(drawn).reshape(steps, BATCH)
     some = samples[batches[:40].ravel()]
     mean, spread = some.mean(axis=0), some.std(axis=0) + np.float32(0.05)
@@ -67,13 +72,12 @@ def fit(
         network = [matrix.copy() for matrix in anchor]
     moments = [(np.zeros_like(matrix), np.zeros_like(matrix)) for matrix in network]
     for step, batch in enumerate(batches):
-        pace = rate * min((step + 1) / 100, 1 - step / steps)
-        x = ((samples[batch] - mean) / spread).T
-        found = gradients(network, x, labels[batch])
+        pace = RATE * min((step + 1) / 100, 1 - step / steps)
+        found = gradients(network, ((samples.take(batch, axis=0) - mean) / spread).T, labels[batch])
         for matrix, home, gradient, (first, second) in zip(network, anchor, found, moments, strict=True):
             first += 0.1 * (gradient - first)
             second += max(0.01, 1 / (step + 1)) * (gradient**2 - second)
-            matrix -= pace * (first / (np.sqrt(second) + 1e-6) + decay * (matrix - home))
+            matrix -= pace * (first / (np.sqrt(second) + 1e-6) + DECAY * (matrix - home))
     return _rescaled(network, mean, spread)
 
 

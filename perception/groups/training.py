@@ -13,9 +13,9 @@ from ...records.layout import Layout
 from ...records.pose import Floats
 from ...records.score import evaluate
 from .classifier import CLASSIFIERS
+from .context import context
 from .detect import detect
 from .examples import VARIATIONS, Examples, Recording, examples
-from .features import context
 from .model import Model, load, save
 from .network import Singles, fit, log_odds
 
