@@ -1,6 +1,7 @@
 """Skeleton recordings: SBU's text files, DUET's CSV files and the Azure Kinect body tracker's JSON."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,9 @@ BODY_METRES = (0.1, 10.0)
 SBU_FPS, DUET_FPS = 15.0, 30.0
 FARTHEST = 1e9
 """No coordinate in any unit is larger, and squares of this still fit a float32."""
+
+
+_TO_COMMAS = str.maketrans(",;\t", ".,,")
 
 
 class Frame(NamedTuple):
@@ -81,8 +85,9 @@ class _Tracked(msgspec.Struct):
 
 def read_k4abt(path: AnyPath) -> list[Frame]:
     """What the body tracking SDK's `offline_processor` writes: any number of skeletons of 32 joints."""
+    text = re.sub(r"NaN(?=\s*[,\]])", "null", _text(path))  # as Python's json module writes a hidden joint
     try:
-        captures = msgspec.json.decode(_text(path), type=_Tracked).frames
+        captures = msgspec.json.decode(text, type=_Tracked, strict=False).frames
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is not the Azure Kinect body tracker's JSON: {error}. Write it with offline_processor."
@@ -115,7 +120,7 @@ def as_joints(joints: FedJoints) -> Joints:
             padded = ((None,) * 4 if j is None else (*j, 1.0) if len(j) == 3 else j for j in joints)
             rows = np.array(list(padded), float)
     except (TypeError, ValueError):
-        rows = np.empty(0)
+        rows = np.empty((0, 0))
     if rows.ndim != 2 or rows.shape[1] not in (3, 4):
         raise InputError("Each joint must be [x, y, z], [x, y, z, confidence] or null.")
     if len(rows) not in JOINT_COUNTS:
@@ -142,13 +147,15 @@ def _table(path: AnyPath, format: str, joints: int) -> tuple[NDArray[np.float64]
     width = 1 + 2 * joints * 3
     rows: list[list[float]] = []
     for number, line in enumerate(_text(path).split("\n"), 1):
-        cells = [cell.strip(' \t"') for cell in line.split(",")]
+        # Where a spreadsheet separates with semicolons or tabs, a comma is a decimal point.
+        plain = line.translate(_TO_COMMAS) if line.count(";") + line.count("\t") >= width - 1 else line
+        cells = [cell.strip(' \t"') for cell in plain.split(",")]
         if not any(cells):
             continue
         if len(cells) < width or any(cells[width:]):
             raise InputError(
-                f"{path}, line {number}: {format} has {width} comma-separated numbers a line, and this has "
-                f"{len(cells)}. Save it with commas, decimal points and no title, or give another --format."
+                f"{path}, line {number}: {format} has {width} numbers a line, and this has "
+                f"{len(cells)}. Keep only whole rows of numbers, with no title, or give another --format."
             )
         try:
             rows.append([float(cell or "nan") for cell in cells[:width]])

@@ -20,7 +20,9 @@ NOISY_METRES = 0.12
 """Bones that change by this much from frame to frame halve the belief."""
 
 CUT_FOR_A_REASON = 0.25
-"""Scales the odds that two people do nothing: a clip is likelier to hold a gesture than a stream's window."""
+"""Scales the odds of `none` for two people who move: a clip is likelier to hold a gesture than a window is."""
+
+STIRRED_METRES = 0.2
 
 LONGEST = 2.5 * SECONDS
 """A clip of up to this many seconds is judged whole. In a longer one, the most eventful stretch counts."""
@@ -32,6 +34,7 @@ class Verdict(NamedTuple):
     people: tuple[int, ...]
     probabilities: Floats
     support: float
+    stirred: bool = False
 
     @property
     def opinion(self) -> Multinomial:
@@ -55,15 +58,17 @@ def judge_clip(model: GestureModel, times: Floats, joints: Floats) -> Verdict:
         p for p in combinations(everyone, 2) if (length(where[:, p[0]] - where[:, p[1]]) < NEAR_METRES).any()
     ]
     pair = _most_eventful(model, times, ours, pairs)
-    if pair and pair.probabilities[0] < 0.5:
+    if pair and pair.probabilities[0] < pair.probabilities.max():
         return pair
     solo = _most_eventful(model, times, ours, [(person,) for person in everyone])
-    if not pair or not solo:
-        return pair or solo or Verdict(times[0], times[-1], (), np.eye(len(model.classes))[0], 0.0)
-    probabilities = pair.probabilities[0] * solo.probabilities
-    probabilities[1:] += pair.probabilities[1:]
-    best = int(probabilities.argmax())
-    return (solo if best and solo.probabilities[best] else pair)._replace(probabilities=probabilities)
+    if not pair:
+        return solo or Verdict(times[0], times[-1], (), np.eye(len(model.classes))[0], 0.0)
+    chances = pair.probabilities[0] * (solo.probabilities if solo else np.eye(len(model.classes))[0])
+    chances[1:] += pair.probabilities[1:]
+    chances[0] *= CUT_FOR_A_REASON if pair.stirred else 1
+    best = int(chances.argmax())
+    lead = solo if solo and best and solo.probabilities[best] else pair
+    return lead._replace(probabilities=chances / chances.sum())
 
 
 def _most_eventful(
@@ -93,8 +98,6 @@ def _whole(model: GestureModel, times: Floats, joints: Floats, people: tuple[int
     for seconds in spans if len(people) == 2 else (SECONDS, max(1.1 * SECONDS, moving)):
         looks.append(window(times, joints, (first + last - seconds) / 2, seconds))
     probabilities, familiar = model.judge(np.stack(looks))
-    chances = probabilities.mean(0)
-    chances[0] *= CUT_FOR_A_REASON if len(people) == 2 else 1
-    return Verdict(
-        float(first), float(last), people, chances / chances.sum(), support(joints) * familiar.mean()
-    )
+    stirred = bool((np.ptp(looks[0], axis=0) > STIRRED_METRES).any())
+    weight = support(joints) * familiar.mean()
+    return Verdict(float(first), float(last), people, probabilities.mean(0), weight, stirred)

@@ -36,7 +36,7 @@ class DeepModel:
         random = np.random.default_rng(seed)
         classes = sorted({clip.gesture for clip in clips})
         sample = np.concatenate(
-            [_varied(clips[index], random) for index in random.permutation(len(clips))[:500]]
+            [_varied(clips[int(index)], random) for index in random.permutation(len(clips))[:500]]
         )
         model = cls(method, classes, sample.mean(0), sample.std(0) + 0.02)
         labels = torch.tensor([classes.index(clip.gesture) for clip in clips])
@@ -45,7 +45,7 @@ class DeepModel:
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, epochs * batches + 1)
         for _ in range(epochs):
             for batch in np.array_split(random.permutation(len(clips)), batches):
-                scores = model._scores(np.stack([_varied(clips[index], random) for index in batch]))
+                scores = model._scores(np.stack([_varied(clips[int(index)], random) for index in batch]))
                 optimiser.zero_grad()
                 torch.nn.functional.cross_entropy(scores, labels[batch], label_smoothing=0.05).backward()
                 optimiser.step()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-
 from numpy.typing import NDArray
 
 from .body import ELBOWS, HANDS, MAIN, Floats, common, length
@@ -13,12 +12,13 @@ from .datasets import Clip
 from .features import PAIR_FEATURES, SOLO_FEATURES, TELLING, pair_features, solo_features
 from .model import Expert
 from .network import BATCH, Network, Scale
-from .staging import Scene, Take, alone, as_recorded, bystanders, struck, together
+from .puppets import GAPS
+from .staging import Scene, Take, alone, as_recorded, bystanders, scripted, struck, together
 from .variations import tracked
 from .vocabulary import NONE, SBU, TWELVE
 from .windows import window
 
-BYSTANDERS, MIMED = 0.2, 0.06
+BYSTANDERS, MIMED, SCRIPTED = 0.26, 0.04, 0.15
 """Shares of the pair lessons."""
 
 PAIR_BLANKED = np.full(PAIR_FEATURES, 0.3, np.float32)
@@ -28,7 +28,7 @@ SOLO_BLANKED = np.where(np.arange(SOLO_FEATURES) < TELLING, 0.12, 0.6).astype(np
 MEMBERS = 2
 """Networks that learn the same lessons from different starts, and are averaged."""
 
-PLAIN = 0.25
+PLAIN = 0.27
 """The share of all lessons that are a clip much as it was recorded."""
 
 NO_GESTURE = 0.55
@@ -47,7 +47,7 @@ class Lessons(NamedTuple):
         """Networks that have seen only the allowed clips, and know the gestures that those hold."""
         random = np.random.default_rng(0)
         rows = np.flatnonzero(allowed[self.clips].all(1))
-        known = self.answers[rows].any(0)
+        known = self.answers[rows].sum(0) > 0
         known[0] = True
         if known.sum() < 2:
             return None
@@ -105,23 +105,27 @@ def stage(clips: Sequence[Clip], count: int, *, paired: bool) -> Lessons | None:
     groups: dict[str, list[int]] = {}
     for index in takes:
         groups.setdefault(clips[index].group, []).append(index)
-    everyone = list(takes)
+    everyone, scripts = list(takes), [name for name in classes if name in GAPS]
+
+    def couple(pool: list[int]) -> tuple[int, int]:
+        first = pool[random.integers(len(pool))]
+        mates = groups[clips[first].group]
+        return first, mates[random.integers(len(mates))]
 
     def scene(index: int) -> tuple[Scene, int, int]:
         if not paired:
             return alone(takes[index], random), index, index
         draw = random.random()
-        if draw > BYSTANDERS + MIMED * bool(mimes):
-            return together(takes[index], random), index, index
-        pool = mimes if draw > BYSTANDERS else everyone
-        first = pool[random.integers(len(pool))]
-        mates = groups[clips[first].group]
-        second = mates[random.integers(len(mates))]
-        return (
-            (struck if draw > BYSTANDERS else bystanders)(takes[first], takes[second], random),
-            first,
-            second,
-        )
+        if draw < BYSTANDERS:
+            a, b = couple(everyone)
+            return bystanders(takes[a], takes[b], random), a, b
+        if draw < BYSTANDERS + MIMED and mimes:
+            a, b = couple(mimes)
+            return struck(takes[a], takes[b], random), a, b
+        if draw > 1 - SCRIPTED and scripts:
+            a, b = couple(everyone)
+            return scripted(scripts[random.integers(len(scripts))], takes[a], takes[b], random), a, b
+        return together(takes[index], random), index, index
 
     features: list[Floats] = []
     answers: list[list[bool]] = []

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-
 from .body import Floats
 
 LAYERS = ((48, 2), (64, 2), (64, 1), (64, 1))
@@ -53,7 +52,7 @@ class Network(NamedTuple):
     def forward(
         self, x: Floats, kept: Floats | float = 1.0
     ) -> tuple[Floats, Callable[[Floats], list[Floats]]]:
-        """The probabilities, and a function from the loss's slope in the scores to its slope in each weight."""
+        """The probabilities, and a function from the loss's slope in the scores to that in each weight."""
         trail: list[tuple[Floats, Floats]] = []
         for index, (_, stride) in enumerate(LAYERS):
             threes = _threes(x, stride)
@@ -68,7 +67,7 @@ class Network(NamedTuple):
         odds = np.exp(scores - scores.max(1, keepdims=True))
 
         def backward(slope: Floats) -> list[Floats]:
-            slopes = [pooled.T @ slope, slope.sum(0)]
+            slopes: list[Floats] = [pooled.T @ slope, slope.sum(0)]
             by_peak, by_mean = np.split((slope @ self.weights[-2].T * kept)[:, None], 2, 2)
             flow = (x == peak[:, None]) * by_peak + by_mean / x.shape[1]
             for index, (threes, made) in reversed(list(enumerate(trail))):

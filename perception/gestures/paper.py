@@ -72,7 +72,8 @@ def feature_array(times: Floats, pair: Floats) -> Floats:
     """91 frames of 467 features. A frame in which either person is out of sight is all zeros."""
     if pair.shape[1] != 2 or len(times) < 2:
         return np.zeros((FRAMES, FEATURES), np.float32)
-    place = np.interp(np.linspace(times[0], times[-1], FRAMES), times, np.arange(len(times))).round(6)
+    ticks: Floats = np.linspace(float(times[0]), float(times[-1]), FRAMES)
+    place: Floats = np.round(np.interp(ticks, times, np.arange(len(times))), 6)
     before, after = (azure_joints(pair)[side(place).astype(int)] for side in (np.floor, np.ceil))
     joints = before + (after - before) * (place % 1)[:, None, None, None]
     step = (times[-1] - times[0]) / (FRAMES - 1)

@@ -32,7 +32,7 @@ REPEAT, AFTERMATH = 2.0, 0.5
 """Seconds after a gesture in which the same one, or any other, is only its continuation."""
 
 HOLD = {1: 0.9, 2: 0.5}
-"""Seconds for which a gesture of one or of two people must stay a candidate. A square begins like a circle."""
+"""Seconds that a gesture of one or two people must stay a candidate. A square begins like a circle."""
 
 LEAST_SUPPORT = 0.25
 LEAP_METRES, TOP_SPEED = 0.45, 3.0
@@ -121,7 +121,7 @@ class Spotter:
         return [spotted for wait in waits.tolist() for spotted in self.spot(t + wait)]
 
     def _recent(self, t: float) -> dict[str, Floats]:
-        """Everyone's last few seconds, frame by frame up to `t`. Whoever was not seen in them is forgotten."""
+        """Everyone's last few seconds, frame by frame. Whoever was not seen in them is forgotten."""
         count = int(SECONDS * FRAME_RATE)
         first = round(t * FRAME_RATE) - count + 1
         recent: dict[str, Floats] = {}

@@ -1,4 +1,4 @@
-"""Stages one scene from labelled clips: a gesture as someone else might do it, or people doing something else."""
+"""Stages one scene from labelled clips: a gesture as others might do it, or people who make none."""
 
 import re
 from typing import NamedTuple, Self
@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from .body import FEET, HANDS, HIPS, MAIN, SHOULDERS, Floats, common, length, unit
 from .datasets import Clip
+from .puppets import acted
 from .variations import ARMS, PALMS, middle, played, ramp, rebuilt, turn, walk
 from .vocabulary import ACCUSING, NONE, WALKS
 from .windows import SECONDS, progress, window
-
 
 WAVES = ("hand_waving", "waving_in")
 MIMES = {"kicking": r"forward_kick|kick_a_ball", "punching": r"punch|boxing", "pushing": r"push"}
@@ -129,6 +129,13 @@ def together(take: Take, random: Generator) -> Scene:
     return scene
 
 
+def scripted(gesture: str, first: Take, second: Take, random: Generator) -> Scene:
+    """A textbook gesture, with the bodies of these takes."""
+    a, b = (_standing(take, np.zeros(1), random, still=True)[0] for take in (first, second))
+    joints = acted(gesture, a, b, random)
+    return together(Take(joints, random.uniform(1.5, 2.7), progress(joints), gesture, None), random)
+
+
 def struck(take: Take, other: Take, random: Generator) -> Scene:
     """A mimed blow, with someone standing where it lands."""
     gesture = take.mimes or NONE
@@ -146,10 +153,10 @@ def bystanders(first: Take, second: Take, random: Generator) -> Scene:
     """Two people who do nothing to each other: they stand, go about their business, stroll or pass by."""
     times = np.arange(0, SECONDS, 1 / random.choice([10, 15]))
     kind = random.choice(["stand", "stroll", "pass"], p=[0.8, 0.1, 0.1])
-    distance = random.uniform(1.3, 3) if kind == "pass" else 0.55 + 2.5 * random.random() ** 2
+    distance = random.uniform(1.3, 3) if kind == "pass" else 0.55 + 2.3 * random.random() ** 1.5
     facing = kind == "stand" and random.random() < 0.6
     a, b = (
-        _standing(take, times, random, still=random.random() < 0.3 or (distance < 1.6 and bool(take.mimes)))
+        _standing(take, times, random, still=random.random() < 0.25 or (distance < 1.5 and bool(take.mimes)))
         for take in (first, second)
     )
     headings = random.normal((0, np.pi), 0.4) if facing else random.uniform(0, 2 * np.pi, 2)
@@ -206,7 +213,8 @@ def _standing(take: Take, times: Floats, random: Generator, *, still: bool) -> F
             take.joints[:1, 0] if take.joints.shape[1] == 2 else take.joints[-1:, 0], len(times), 0
         )
     else:
-        places = (times - times[0] + random.uniform(-1, take.seconds - 1)) * len(take.joints) / take.seconds
+        seconds = (times - times[0]) * random.uniform(0.8, 1.6) + random.uniform(-1.5, take.seconds / 3)
+        places = seconds * len(take.joints) / take.seconds
         person = played(take.joints, np.clip(places, 0, len(take.joints) - 1))[:, 0]
     return person - middle(person)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -82,9 +83,7 @@ def fitter(clips: Sequence[Clip], method: str = "default", effort: float = 1.0) 
         from .deep import EPOCHS, DeepModel
 
         epochs = max(1, round(EPOCHS * effort))
-        return lambda allowed: DeepModel.fit(
-            method, [clips[index] for index in np.flatnonzero(allowed)], epochs
-        )
+        return lambda allowed: DeepModel.fit(method, list(compress(clips, allowed)), epochs)
     share = effort * max(0.25, min(1, len(clips) / FULL_SET))
     count, steps = 64 + int(LESSONS * min(share, 4)), 1 + int(STEPS * share)
     staged = [stage(clips, count, paired=paired) for paired in (True, False)]

@@ -52,7 +52,7 @@ def seen_share(joints: Floats) -> float:
 
 
 def progress(frames: Floats) -> Floats:
-    """The share of all the movement that has happened by each frame, from 0 to 1. Jitter counts for little."""
+    """The share of the movement that has happened by each frame, from 0 to 1. Jitter counts for little."""
     speeds = np.nan_to_num(length(frames[2:, :, MAIN] - frames[:-2, :, MAIN])).max((1, 2))
     moved = np.maximum(speeds - np.sort(speeds)[len(speeds) // 8], 1e-6)
     total = np.cumsum(np.concatenate([[0.0], moved, [1e-6]]))
