@@ -30,7 +30,8 @@ from .settings import Settings
 from .shell import Shell
 from .sources import Complaints, read_source
 
-MAX_LISTED = 40
+MAX_LISTED = 100
+LOOKS = 10
 Visitor = Shell[ObserverNode]
 
 
@@ -61,7 +62,7 @@ async def diagnose(
         multicast = [] if network.broker else [await _check_multicast(network)]
         if (path or network.broker) and all(each.verdict == "ok" for each in multicast):
             await stack.enter_async_context(visitor)
-        listening = asyncio.create_task(asyncio.sleep(wait * visitor.running))
+        listening = asyncio.create_task(_listen(visitor, wait))
         sensed = await _check_source(source, layout or Layout(), settings, person, wait) if source else []
         await listening
         return [
@@ -72,6 +73,12 @@ async def diagnose(
             *(_check_peers(visitor) if path and visitor.running else ()),
             *sensed,
         ]
+
+
+async def _listen(visitor: Visitor, wait: float) -> None:
+    for _ in range(LOOKS if visitor.running else 0):
+        visitor.node.picture(visitor.now())  # a look makes it ask for the names that it lacks
+        await asyncio.sleep(wait / LOOKS)
 
 
 def _check_identity(identity: Identity) -> Finding:

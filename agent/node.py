@@ -35,7 +35,7 @@ class Node(ABC):
         self.me = self.names.handle(self.name)
         self.trust = {self.names.handle(name): trust for name, trust in settings.rules.trust.items()}
         self.wire = Wire(identity, self.capacity, random, now, self._in_range, self._booted, memo)
-        self.barred = set(identity.barred)
+        self.barred = {*identity.barred} - {self.me}
         """Revoked people. They are in no group, not even as people without an agent, until enrolled again."""
         self.deadline = now
 

@@ -87,7 +87,8 @@ class Identity(Secret, frozen=True, kw_only=True, tag="ospace identity"):
         own_key = Ed25519PrivateKey.from_private_bytes(identity.signing_secret).public_key()
         if not certificate or certificate.signing_key != own_key.public_bytes_raw():
             raise InputError(f"{path} is damaged: its certificate does not match its keys. {remedy}")
-        if identity.signed_notice and not identity.notice:
+        notice, key = identity.notice, identity.site_key
+        if identity.signed_notice and not (notice and (key is None or notice.names(key))):
             raise InputError(f"{path} is damaged: its notice is not its site's. {remedy}")
         identity = replace(identity, path=str(Path(path).absolute()))
         if (beside := Path(f"{path}{NOTICE_SUFFIX}")).exists():

@@ -9,16 +9,18 @@ import os
 import socket
 import ssl
 import sys
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import TypeVar, cast
 
 import aiomqtt
 
-from ..records.errors import OspaceError
+from ..records.errors import InputError, OspaceError
 from .address import PASSWORD_VARIABLE, Address
+
+Result = TypeVar("Result")
 
 KEEPALIVE = 4
 PATIENCE = 3.0
@@ -37,15 +39,28 @@ class BrokerError(OspaceError):
         """It was the broker's certificate that failed."""
 
 
+class _Client(aiomqtt.Client):
+    async def _wait_for(self, fut: Awaitable[Result], timeout: float | None) -> Result:  # noqa: ASYNC109
+        """Python 3.11's `wait_for` can swallow a cancellation, and then an agent would never stop."""
+        try:
+            async with asyncio.timeout(PATIENCE):
+                return await fut
+        except TimeoutError:
+            raise aiomqtt.MqttError("it does not answer") from None
+
+
 def site_context(authority: str, chain: str) -> ssl.SSLContext:
     """Trusts the site's own broker at any address, since the authority certifies no other server."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
-    context.load_verify_locations(cadata=authority)
-    if chain:
-        with TemporaryDirectory() as private:  # ssl takes a key from a file only
-            Path(private, "chain").write_text(chain)
-            context.load_cert_chain(Path(private, "chain"))
+    try:
+        context.load_verify_locations(cadata=authority)
+        if chain:
+            with TemporaryDirectory() as private:  # ssl takes a key from a file only
+                Path(private, "chain").write_text(chain)
+                context.load_cert_chain(Path(private, "chain"))
+    except (ssl.SSLError, ValueError, TypeError):
+        raise InputError("The site's TLS certificates are damaged. Copy their file again.") from None
     return context
 
 
@@ -66,7 +81,7 @@ async def connected(
             if not item.retain:
                 on_message(item.topic.value, item.payload)
 
-    client = aiomqtt.Client(
+    client = _Client(
         address.host,
         address.port,
         username=address.user,
@@ -74,7 +89,6 @@ async def connected(
         identifier=os.urandom(11).hex(),
         logger=_SILENT,
         queue_type=Unqueued,
-        timeout=PATIENCE,
         keepalive=KEEPALIVE,
         bind_address=interface or "",
         tls_context=context,
