@@ -20,7 +20,7 @@ NOISY_METRES = 0.12
 """Bones that change by this much from frame to frame halve the belief."""
 
 CUT_FOR_A_REASON = 0.25
-"""Scales the odds of `none` for two people who move: a clip is likelier to hold a gesture than a window is."""
+"""Scales the odds of `none` for two people who move: a clip was probably cut because something happens."""
 
 STIRRED_METRES = 0.2
 

@@ -31,8 +31,11 @@ SURE = 0.6
 REPEAT, AFTERMATH = 2.0, 0.5
 """Seconds after a gesture in which the same one, or any other, is only its continuation."""
 
-HOLD = {1: 0.9, 2: 0.5}
-"""Seconds that a gesture of one or two people must stay a candidate. A square begins like a circle."""
+HOLD, LONG_HOLD = 0.5, 1.1
+"""Seconds that a gesture must stay a candidate. The longer wait is for one that begins as another does."""
+
+LOOKALIKES = ("exchanging", "pushing")
+"""A handshake begins as the first and a hug as the second. What one person does always has look-alikes."""
 
 LEAST_SUPPORT = 0.25
 LEAP_METRES, TOP_SPEED = 0.45, 3.0
@@ -64,7 +67,9 @@ class _Watch:
         """Whether a candidate has lasted long enough, and is something new."""
         if not found or found.gesture != self.candidate:
             self.candidate, self.since = found and found.gesture, t
-        if not found or t - self.since < HOLD[1 if found.b is None else 2]:
+        if not found:
+            return False
+        if t - self.since < (LONG_HOLD if found.b is None or found.gesture in LOOKALIKES else HOLD):
             return False
         pause = REPEAT if found.gesture == self.told else -1 if self.told in WALKS else AFTERMATH
         new = found.start > self.spent + pause
@@ -117,7 +122,7 @@ class Spotter:
 
     def finish(self, t: float) -> list[Spotted]:
         """The stream ended at `t`: the gestures that were still becoming clear."""
-        waits = np.arange(LOOK_EVERY, max(HOLD.values()) + 3 * LOOK_EVERY, LOOK_EVERY)
+        waits = np.arange(LOOK_EVERY, LONG_HOLD + 3 * LOOK_EVERY, LOOK_EVERY)
         return [spotted for wait in waits.tolist() for spotted in self.spot(t + wait)]
 
     def _recent(self, t: float) -> dict[str, Floats]:
