@@ -88,9 +88,9 @@ def frame_of(samples: Mapping[str, Sample], now: float) -> Frame:
 class Sensed:
     """The poses that this device's own source gives, each for as long as it counts."""
 
-    def __init__(self, life: float) -> None:
+    def __init__(self, life: float, *, quiet: bool = False) -> None:
         self._life = life
-        self._motion = Motion()
+        self._motion = Motion(quiet=quiet)
         self._samples: dict[str, Sample] = {}
         self._fresh: dict[str, Sample] = {}
 

@@ -26,7 +26,7 @@ class Senses:
 
     def __init__(self, name: str, settings: Settings, classifier: Classifier | None) -> None:
         self._name, self._settings, self._classifier = name, settings, classifier
-        self._sensed = Sensed(settings.node.observation_life)
+        self._sensed = Sensed(settings.node.observation_life, quiet=classifier is None)
         self._told: dict[str, tuple[Opinion, float]] = {}
         self._ranges: dict[str, tuple[float, float]] = {}
         self._ranging: Ranging | None = None

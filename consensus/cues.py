@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from msgspec import msgpack
 
 from .evidence import Evidence
-from .messages import Cue, Handle, Topic
+from .messages import Cue, Handle, Topic, milliseconds
 from .opinion import Multinomial, averaging, discounted
 
 SAME_GESTURE_MS = 2_500
@@ -19,7 +19,7 @@ def to_cue(
     beliefs = {
         name: int(100 * belief + 1e-6) for belief, name in ranked[: 4 if topic is Topic.RELATION else 1]
     }
-    return Cue(topic, a, b, round(1000 * max(0.0, age)), len(classes), beliefs)
+    return Cue(topic, a, b, milliseconds(age), len(classes), beliefs)
 
 
 def expectations(cue: Cue) -> tuple[dict[str, float], float]:

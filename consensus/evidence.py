@@ -44,10 +44,12 @@ class Evidence:
         self.reports: dict[Handle, dict[int, tuple[Report, float]]] = {}
         self.surveys: dict[Handle, Rows] = {}
         """Each provider's opinions, its parts put together."""
-        self.gone: dict[Handle, tuple[float, int | None]] = {}
-        """Agents that fell silent or said goodbye: when last heard, and the last sequence number if silent."""
+        self.gone: dict[Handle, tuple[float, int]] = {}
+        """Agents that fell silent or said goodbye: when last heard, and with what sequence number."""
         self.barred: Collection[Handle] = ()
         """Revoked people, whom no opinion puts in a group."""
+        self.crowd: set[Handle] = set()
+        """Those who could share a group with this agent."""
         self.trust: dict[Handle, float] = {}
 
     def hear(self, author: Handle, message: Message, now: float) -> bool:
@@ -62,10 +64,10 @@ class Evidence:
         if sequence is not None and message.sequence != sequence + 1:
             if message.sequence <= sequence:
                 return False
-            self.lease.lost(now - heard, now)
+            self.lease.lost(now - heard, now, None if author in self.crowd else author)
         if message.kind is Kind.GOODBYE:
             self.forget(author)
-            self.gone[author] = now, None
+            self.gone[author] = now, message.sequence
             return True
         self.rows[author] = message.opinions
         if message.objections or author in self.objections:

@@ -21,8 +21,9 @@ Handle = int
 Code = int
 """An opinion in two bytes: percent belief, then percent disbelief."""
 
+MAX_AGE = 2**48
 Percent = Annotated[int, Meta(ge=0, le=100)]
-Milliseconds = Annotated[int, Meta(ge=0, le=2**48)]
+Milliseconds = Annotated[int, Meta(ge=0, le=MAX_AGE)]
 Centimetres = Annotated[int, Meta(ge=-(2**48), le=2**48)]
 Small = Annotated[int, Meta(ge=-(2**15), lt=2**15)]
 Label = Annotated[str, Meta(max_length=MAX_ID_CHARACTERS)]
@@ -44,6 +45,11 @@ def decode(code: Code) -> Opinion:
     belief, disbelief = divmod(code, 256)
     whole = max(100, belief + disbelief)
     return Opinion(belief / whole, disbelief / whole)
+
+
+def milliseconds(age: float) -> int:
+    """An age for the wire. One that is passed on must stay valid, whatever its first author claimed."""
+    return min(max(0, round(1000 * age)), MAX_AGE)
 
 
 def acknowledgement(sequence: int) -> int:
@@ -98,7 +104,7 @@ class Cue(Struct, frozen=True, array_like=True):
     beliefs: Annotated[dict[Label, Percent], Meta(min_length=1, max_length=8)]
 
     def aged(self, seconds: float) -> "Cue":
-        return structs.replace(self, age=self.age + round(1000 * seconds))
+        return structs.replace(self, age=milliseconds(self.age / 1000 + seconds))
 
 
 class Roster(Struct, frozen=True, array_like=True):

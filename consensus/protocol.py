@@ -26,6 +26,7 @@ from .messages import (
     Roster,
     SharedPose,
     acknowledgement,
+    milliseconds,
     pack_codes,
 )
 from .relay import Relay
@@ -71,7 +72,6 @@ class Protocol:
         self._consent = Consent(rules)
         self._election = Election(me, self.evidence)
         self._gist = Gist.of({})
-        self._crowd = {me}
         self._scores: Scores = []
         self._members: tuple[Handle, ...] = ()
         """Whom this agent lists, as a head."""
@@ -100,7 +100,7 @@ class Protocol:
 
     def receive(self, author: Handle, message: Message, now: float) -> None:
         if self.evidence.hear(author, message, now) and not self.stirred:
-            crowd = self._crowd
+            crowd = self.evidence.crowd
             self.stirred = (
                 author in crowd or message.head == self.me or not crowd.isdisjoint(message.gist.leans)
             )
@@ -114,12 +114,12 @@ class Protocol:
 
     def receive_report(self, author: Handle, report: Report, now: float) -> None:
         self.evidence.hear_report(author, report, now)
-        self.stirred |= not (report.parts and self._crowd.isdisjoint(report.people))
+        self.stirred |= not (report.parts and self.evidence.crowd.isdisjoint(report.people))
 
     def forget(self, author: Handle) -> None:
         """An author restarted, left the range, or was revoked: what it said no longer counts."""
         self.evidence.forget(author)
-        self.stirred |= author in self._crowd
+        self.stirred |= author in self.evidence.crowd
         if self._held and author == self.head:
             self._asking_since = min(self._asking_since, self._held.issued)
             self._held_until = min(
@@ -205,14 +205,17 @@ class Protocol:
         evidence.objections[me] = self._consent.objections
 
         old = self._origin.roster.members if self._origin else ()
-        self._crowd, self._scores = evidence.around((me, *old), gists, now)
+        self.evidence.crowd, self._scores = evidence.around((me, *old), gists, now)
         # Hysteresis rests on signed rosters, which all agents share, and not on each one's own last guess.
-        before: dict[Handle, int] = {}
-        for who in self._crowd:
+        rosters = {self._held.roster.head: self._held.roster} if self._held else {}
+        for who in evidence.crowd:
             if (peer := evidence.peers.get(who)) and (roster := peer.message.roster) and roster.head == who:
-                before.update(dict.fromkeys(roster.members, roster.situation))
-        if self._held:
-            before.update(dict.fromkeys(self._listed, self._held.roster.situation))
+                rosters.setdefault(who, roster)
+        before = {
+            who: rosters[head].situation
+            for head in sorted(rosters, reverse=True)
+            for who in rosters[head].members
+        }
         groups = partition(self._scores, before, self.rules, suspects=self._conduct.suspects)
         self.proposal = next((group for group in groups if me in group), (me,))
         if not old or heir(old, groups) is self.proposal:
@@ -230,6 +233,10 @@ class Protocol:
         listed = self.me in roster.members
         if listed:
             sent = self._sent.get(roster.acknowledged[roster.members.index(self.me)], -inf)
+            if author == self.head and now - self.rules.max_lease < sent < now - 2 * self.rules.heartbeat:
+                self.evidence.lease.stretch(
+                    (now - sent) / 2, now
+                )  # a slow link needs room for the round trip
             if sent < now - self.evidence.lease.length or (not held and sent < self._asking_since):
                 return
         elif not held:
@@ -292,7 +299,7 @@ class Protocol:
 
     def _sign(self, members: tuple[Handle, ...], now: float) -> Held:
         evidence, peers = self.evidence, self.evidence.peers
-        old = predecessor(members, self._carried, evidence)
+        old = predecessor(members, self._carried, evidence, self._notary)
         last = {who: peers[who].message.sequence for who in members if who in peers} | {
             self.me: self.sequence
         }
@@ -300,7 +307,7 @@ class Protocol:
             head=self.me,
             sequence=self.sequence,
             situation=old.roster.situation if old else self._random.getrandbits(48),
-            age=round(1000 * max(0.0, now - old.since)) if old else 0,
+            age=milliseconds(now - old.since) if old else 0,
             members=members,
             acknowledged=tuple(acknowledgement(last[who]) if who in last else NO_AGENT for who in members),
             confidence=confidence(members, self._scores),
@@ -313,7 +320,8 @@ class Protocol:
 
     def _speak(self, now: float) -> Message:
         self.sequence += 1
-        while self._sent and self._sent[first := next(iter(self._sent))] < now - self.rules.max_lease:
+        oldest = now - max(self.rules.max_lease, self.evidence.lease.length)
+        while self._sent and self._sent[first := next(iter(self._sent))] < oldest:
             del self._sent[first]
         self._sent[acknowledgement(self.sequence)] = now
         self.pace.sent(now)
@@ -335,7 +343,7 @@ class Protocol:
             rank=self._rank,
             pose=self.pose,
             signed_roster=held.signed if held else b"",
-            roster_held=round(1000 * max(0.0, now - held.issued)) if held else 0,
+            roster_held=milliseconds(now - held.issued) if held else 0,
             others=others,
             codes=pack_codes([opinions.get(who, 0) for who in self._listed + others]),
             objections=self._consent.objections,
@@ -351,6 +359,6 @@ class Protocol:
         room = max(0, (MAX_STATE_BYTES - used - (len(self._held.signed) if self._held else 0)) // 11)
         if len(others) > room:
             others.sort(
-                key=lambda who: (who not in self._crowd, (opinions[who] & 255) - (opinions[who] >> 8))
+                key=lambda who: (who not in self.evidence.crowd, (opinions[who] & 255) - (opinions[who] >> 8))
             )
         return tuple(others[:room])

@@ -29,18 +29,21 @@ class Held:
         return self.issued - self.roster.age / 1000
 
 
-def predecessor(members: Sequence[Handle], own: Held | None, evidence: Evidence) -> Held | None:
+def predecessor(
+    members: Sequence[Handle], own: Held | None, evidence: Evidence, notary: Notary
+) -> Held | None:
     """The situation whose id and start these members keep. After a merge it is the larger part's."""
     known = {own.roster.situation: own} if own else {}
-    for who in members:
-        peer = evidence.peers.get(who)
-        if (
-            peer
-            and peer.message.rank != NO_RANK
-            and (roster := peer.message.roster)
-            and roster.situation not in known
-        ):
-            known[roster.situation] = Held(roster, b"", peer.heard - peer.message.roster_held / 1000)
+    peers = [evidence.peers[who] for who in members if who in evidence.peers]
+    shown = [
+        (roster, peer) for peer in peers if peer.message.rank != NO_RANK and (roster := peer.message.roster)
+    ]
+    for roster, peer in shown:
+        if roster.situation not in known:
+            # A head that restarted cannot check its earlier boot's roster, so most members' word will do too.
+            showing = sum(other.situation == roster.situation for other, _ in shown)
+            if 2 * showing > len(peers) or notary.check_roster(roster.head, peer.message.signed_roster):
+                known[roster.situation] = Held(roster, b"", peer.heard - peer.message.roster_held / 1000)
     for who, peer in evidence.peers.items() if known else ():
         # On a lossy network both parts of a split may think themselves the larger. One then gives the id up.
         theirs = peer.message.roster

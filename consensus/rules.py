@@ -27,10 +27,10 @@ class Rules(Struct, frozen=True, kw_only=True):
     """How long a neighbour's request goes unanswered before it is passed on. Higher saves messages."""
 
     # Leases
-    min_lease: Seconds = 2.6
-    """How long a message counts on a clean link. Higher notices a crash later."""
+    min_lease: Annotated[float, Meta(gt=1, le=1_000)] = 2.6
+    """For how many heartbeats a message counts on a clean link. Higher notices a crash later."""
     max_lease: Seconds = 20.0
-    """How long it counts on the worst link. Higher rides out longer outages, and keeps ghosts longer."""
+    """For how many seconds on the worst link. Higher rides out longer outages, and keeps ghosts longer."""
     lease_factor: Positive = 2.5
     """The lease, as a multiple of the longest recent silence in which messages were lost."""
     lease_memory: Seconds = 120.0

@@ -10,31 +10,43 @@ class Lease:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._worst = 0.0
-        self._worst_at = -inf
+        self._shortest = self.length = rules.min_lease * rules.heartbeat
+        self._worst = 0.0, -inf
+        self._worst_stranger: tuple[float, float] = 0.0, -inf
+        self._stranger: object = None
         self._lost_at = -inf
-        self.length = rules.min_lease
         self.lossy = False
 
-    def lost(self, silence: float, now: float) -> None:
-        """A peer's messages went missing, and it was not heard for this long."""
+    def lost(self, silence: float, now: float, stranger: object = None) -> None:
+        """A peer's messages went missing, and it was not heard for this long. Name it if it is not close."""
         if silence > self._rules.max_lease:
             return  # an absence says nothing about the link
         self._lost_at = now
-        if silence > self._remembered(now):
-            self._worst, self._worst_at = silence, now
+        if stranger is not None:
+            # One device at the edge of range says little either, so it takes two strangers to set the lease.
+            before, another = self._faded(self._worst_stranger, now), stranger != self._stranger
+            if silence > before:
+                self._worst_stranger, self._stranger = (silence, now), stranger
+            silence = min(silence, before) if another else 0.0
+        self.stretch(silence, now)
+
+    def stretch(self, silence: float, now: float) -> None:
+        if silence > self._faded(self._worst, now):
+            self._worst = silence, now
         self.update(now)
 
     def update(self, now: float) -> None:
         rules = self._rules
-        self.length = max(rules.min_lease, min(rules.lease_factor * self._remembered(now), rules.max_lease))
+        self.length = max(
+            self._shortest, min(rules.lease_factor * self._faded(self._worst, now), rules.max_lease)
+        )
         self.lossy = now - self._lost_at < rules.max_lease
 
     def scaled(self, timeout: float) -> float:
-        return timeout * self.length / self._rules.min_lease
+        return timeout * self.length / self._shortest
 
-    def _remembered(self, now: float) -> float:
-        return self._worst * exp((self._worst_at - now) / self._rules.lease_memory)
+    def _faded(self, silence: tuple[float, float], now: float) -> float:
+        return silence[0] * exp((silence[1] - now) / self._rules.lease_memory)
 
 
 class Pace:

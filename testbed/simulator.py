@@ -17,8 +17,10 @@ from ..agent.provider import ProviderNode
 from ..agent.wire import Memo
 from ..consensus.protocol import Protocol
 from ..identity.certificate import Role
+from ..identity.credentials import Identity
 from ..identity.site import Site
 from ..perception.groups.classifier import make_classifier
+from ..records.feed import Observation
 from ..records.groups import Groups
 from ..records.layout import Layout
 from ..records.pose import Frame
@@ -57,11 +59,10 @@ class Simulation:
         self.cast, self._after_step = cast, after_step
         self._random = Random(f"simulation {cast.experiment.seed}")
         self._site = Site.new(random=self._random.randbytes)
-        roles = dict.fromkeys(cast.carriers, Role.PERSON) | dict.fromkeys(cast.providers, Role.PROVIDER)
-        roles[cast.observer] = Role.OBSERVER
-        self._identities = {
-            name: self._site.certify(name, role, self._random.randbytes) for name, role in roles.items()
-        }
+        self.identities: dict[str, Identity] = {}
+        self.enroll(cast.observer, Role.OBSERVER)
+        for name in (*cast.carriers, *cast.providers):
+            self.enroll(name, Role.PROVIDER if name in cast.providers else Role.PERSON)
         self.network = Network(cast.experiment, Random(f"network {cast.experiment.seed}"))
         self.liars = cast_liars(cast.carriers, cast.experiment)
         self.now = cast.start
@@ -70,7 +71,7 @@ class Simulation:
         self.watched: list[dict[str, Collection[str]]] = []
         self.packets = self.bytes = 0
         self._agent_seconds = 0.0
-        self._memo: Memo = {}
+        self.memo: Memo = {}
         self._queue: list[tuple[float, int, Callable[..., None], tuple[Any, ...]]] = []
         self._order = count()
         self._present: set[str] = set()
@@ -116,8 +117,8 @@ class Simulation:
         self._near = within(frame, RADIO_REACH * cast.settings.node.range)
         self._unplaced = [*cast.providers, *sorted(self._present - self._near.keys())]
         self._last_feeds = feeds
-        for name in feeds:
-            self._feed(name)
+        for name, observations in feeds.items():
+            self.feed(name, observations)
 
     def run_until(self, end: float) -> None:
         queue = self._queue
@@ -129,18 +130,21 @@ class Simulation:
     def at(self, when: float, action: Callable[..., None], *arguments: Any) -> None:
         heappush(self._queue, (when, next(self._order), action, arguments))
 
+    def enroll(self, name: str, role: Role = Role.PERSON) -> None:
+        self.identities[name] = self._site.certify(name, role, self._random.randbytes)
+
     def boot(self, name: str) -> None:
-        cast, experiment, identity = self.cast, self.cast.experiment, self._identities[name]
+        cast, experiment, identity = self.cast, self.cast.experiment, self.identities[name]
         settings, random = cast.settings, Random(self._random.getrandbits(64))
         if name == cast.observer:
-            node = ObserverNode(identity, settings, random, 0.0, self._memo)
+            node = ObserverNode(identity, settings, random, 0.0, self.memo)
         elif name in cast.providers:
-            node = ProviderNode(identity, settings, random, 0.0, make_classifier(settings.groups), self._memo)
+            node = ProviderNode(identity, settings, random, 0.0, make_classifier(settings.groups), self.memo)
         else:
             protocol = _protocol(experiment.protocol)
             protocol = lying(protocol, self.liars[name]) if name in self.liars else protocol
             classifier = make_classifier(settings.groups) if settings.node.from_poses else None
-            node = PersonNode(identity, settings, random, 0.0, classifier, self._memo, protocol)
+            node = PersonNode(identity, settings, random, 0.0, classifier, self.memo, protocol)
         self.devices[name] = device = Device(node, self.now, 1 + random.uniform(-1, 1) * experiment.drift)
         self._collect(device)
         # No two real devices start in the same instant.
@@ -159,7 +163,7 @@ class Simulation:
     def restart(self, name: str) -> None:
         if name not in self.devices and (name in self._present or name in self.cast.providers):
             self.boot(name)
-            self._feed(name)
+            self.feed(name, self._last_feeds.get(name, ()))
 
     def _crash(self, device: Device) -> None:
         name, experiment = device.node.name, self.cast.experiment
@@ -175,11 +179,11 @@ class Simulation:
             self.at(start, self.network.split)
             self.at(start + self._random.uniform(0, 2 * self.cast.experiment.outage), self._plan_partition)
 
-    def _feed(self, name: str) -> None:
+    def feed(self, name: str, observations: Sequence[Observation]) -> None:
         device = self.devices.get(name)
         if device and not isinstance(device.node, ObserverNode):
             now = device.clock(self.now)
-            for observation in self._last_feeds.get(name, ()):
+            for observation in observations:
                 device.node.observe(observation, now)
             self._schedule(device)
 
@@ -229,8 +233,8 @@ class Simulation:
         self.at(self.now + 0.002, self._deliver, datagram, (observer,))
         for when, names in self.network.arrivals(sender, hearers, self.now):
             self.at(when, self._deliver, datagram, names)
-        if len(self._memo) > MAX_MEMO:
-            self._memo.clear()
+        if len(self.memo) > MAX_MEMO:
+            self.memo.clear()
 
     def _deliver(self, datagram: bytes, names: Sequence[str]) -> None:
         devices, now = self.devices, self.now

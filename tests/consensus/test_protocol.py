@@ -2,7 +2,7 @@ import pytest
 from room import NO, YES, Room
 
 from ospace.consensus.evidence import Evidence
-from ospace.consensus.messages import Kind, Message, Report, decode, encode, pack_codes
+from ospace.consensus.messages import MAX_AGE, Cue, Kind, Message, Report, Topic, decode, encode, pack_codes
 from ospace.consensus.opinion import Opinion, averaging, discounted, floored
 from ospace.consensus.rules import Rules
 from ospace.consensus.smoothing import smoothed
@@ -134,3 +134,37 @@ def test_a_crashed_agent_is_left_out_at_first_and_later_counts_as_a_person_witho
     assert room.views() == "ab"
     room.run(35)
     assert room.views() == "abc"
+
+
+def test_a_person_without_an_agent_whom_two_groups_claim_ends_in_one():
+    room = Room("abcd")
+    room.stand("ab", "cd")
+    room.run(3)
+    for name, friend in "ab", "ba", "cd", "dc":
+        room.opine(name, {other: YES if other in (friend, "x") else NO for other in "abcdx" if other != name})
+    room.run(5)
+    assert room.views() == "abx cd"
+
+
+def test_a_message_that_arrives_after_a_goodbye_revives_nobody():
+    evidence = Evidence(Rules(), 8)
+    evidence.hear(1, Message(Kind.GOODBYE, 9, 1), 0)
+    evidence.hear(1, says({2: YES}, sequence=8), 0.1)
+    assert not evidence.peers
+
+
+def test_it_takes_two_strangers_to_lengthen_the_lease():
+    lease = Lease(Rules())
+    lease.lost(6, 0, stranger="far")
+    lease.lost(7, 0, stranger="far")
+    assert lease.length == 2.6
+    lease.lost(4, 0, stranger="another")
+    assert lease.length == pytest.approx(10)
+
+
+def test_a_member_cannot_silence_its_head_with_an_age_at_the_limit():
+    room = Room("ab")
+    room.stand("ab")
+    room.agents["b"].cues = (Cue(Topic.GESTURE, ord("b"), None, MAX_AGE, 4, {"hand_waving": 90}),)
+    room.run(4)
+    assert room.agents["b"].shown.roster.cues[0].age == MAX_AGE

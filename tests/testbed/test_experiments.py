@@ -115,9 +115,8 @@ def test_in_a_crowd_of_300_the_limits_hold_and_the_nearest_group_is_right():
             else:
                 self.at(self.now + 0.005, self._deliver, datagram, middle)
 
-        def _feed(self, name):
-            del self._last_feeds[name][len(poses) if name in middle else 1 :]
-            super()._feed(name)
+        def feed(self, name, observations):
+            super().feed(name, observations if name in middle else observations[:1])
 
     def measure(_, device):
         if device.node.name in middle:
@@ -187,3 +186,10 @@ def test_a_stopped_testbed_leaves_no_process_behind(tmp_path, how):
 
 def test_the_demo_ends_by_itself_and_says_how_the_agents_did(ospace, tmp_path):
     assert "f1_exact" in ospace("demo", "--duration", 4, "--no-view", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("options", [{"delay": 1.5}, {"settings": {"heartbeat": 3}}])
+def test_a_slow_link_or_a_slow_heartbeat_still_gives_steady_groups(options):
+    run = simulate(*scripted("abc de", each=60, step=2), perception="labels", **options)
+    assert max(view.t for view in run.views) < 30
+    assert evaluate(run.labels.take(run.labels.t > 30), run.views)["f1_exact"] == 1

@@ -25,7 +25,7 @@ class Checked(Simulation):
 
     def __init__(self, cast):
         super().__init__(cast, after_step=Checked.check)
-        identity = self._identities[cast.observer]
+        identity = self.identities[cast.observer]
         self.envelopes = Envelopes(identity.epoch, identity.site_key)
         self.sequences, self.named, self.signed = {}, defaultdict(set), defaultdict(set)
 
