@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from random import SystemRandom
@@ -23,7 +24,8 @@ from .settings import Settings
 STAY = 3.0
 """How long the courier answers and listens once it can speak, unless it has heard from everyone."""
 CONNECT_WITHIN = 6.0
-_STEP = 0.05
+COPIES = 3
+_STEP = 0.1
 
 
 class Delivery(Struct, frozen=True):
@@ -74,10 +76,11 @@ async def deliver_notice(site: Site, settings: Settings) -> Delivery:
             else:
                 heard.add(envelopes.open(datagram).author)
 
+    proclamation = catch_up.proclaim(members)
     transport = make_transport(identity, settings, site_topics(identity, settings))
     transport.listen(None)
     task, mqtt = asyncio.create_task(transport.run(hear)), mqtt_of(transport)
-    began, told_by, until = time.monotonic(), set[object](), None
+    began, told, until = time.monotonic(), Counter[object](), None
     try:
         while site.signed_notice and (until is None or time.monotonic() < until):
             await asyncio.wait([task], timeout=_STEP)
@@ -91,9 +94,9 @@ async def deliver_notice(site: Site, settings: Settings) -> Delivery:
                         "The change is recorded, but no device was told. Run the same command again."
                     )
                 continue
-            if broker not in told_by:
-                told_by.add(broker)
-                for datagram in catch_up.proclaim(members):
+            if told[broker] < COPIES:
+                told[broker] += 1
+                for datagram in proclamation:
                     transport.send(datagram, None)
                     await asyncio.sleep(0.002)  # or a large site's grants overflow the receivers' buffers
                 until = time.monotonic() + STAY

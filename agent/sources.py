@@ -31,6 +31,7 @@ Take = Callable[[str, Callable[[], Iterable[Observation]]], None]
 MAX_WAITING = 64
 """A source that is further ahead of the agent than this has to wait."""
 REPEAT_GAP = 1.0
+TAG_PATIENCE = 10.0
 
 
 class Complaints:
@@ -50,7 +51,21 @@ async def follow_source(agent: "Agent", source: str, layout: Layout) -> None:
     if is_camera(source):
         node.use_camera()
     person = None if isinstance(node, ProviderNode) else node.tag or node.name
-    await read_source(source, layout, node.settings, agent.observe, Complaints(), person=person)
+    missing = None
+    if person and is_url(source):
+        advice = "The source has given no position for %r so far. `ospace doctor --source` lists its tags."
+        missing = asyncio.get_running_loop().call_later(TAG_PATIENCE, log.warning, advice, person)
+
+    def observe(seen: Observation) -> None:
+        if missing and (seen.id in (None, person) or seen.x is None):
+            missing.cancel()
+        agent.observe(seen)
+
+    try:
+        await read_source(source, layout, node.settings, observe, Complaints(), person=person)
+    finally:
+        if missing:
+            missing.cancel()
 
 
 def is_camera(source: str) -> bool:

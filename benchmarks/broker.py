@@ -1,8 +1,8 @@
 """Traffic per agent, and the broker's load, as a site grows at equal density. Linux only.
 
-Real nodes run on virtual time, routed by the real topics, on a synthetic floor: four people to each 10 m cell,
-in pairs, with one observer, and each agent restarting once in 200 s. What they sent is then played in real time
-through the site's own Mosquitto, over one mutual-TLS connection for each agent.
+Real nodes run on virtual time, routed by the real topics, on a synthetic floor: four people to each 10 m
+cell, in pairs, with one observer, and each agent restarting once in 200 s. What they sent is then played in
+real time through the site's own Mosquitto, over one mutual-TLS connection for each agent.
 """
 
 import asyncio
@@ -34,7 +34,7 @@ WARM_UP, SECONDS, STEP, LIFE = 5, 8, 0.01, 200
 
 
 def record(site, cells):
-    """Each device's place and subscriptions, what was sent after the warm-up, and how many each should get."""
+    """Each device's place and subscriptions, what was sent after the warm-up, and what each should get."""
     random, settings, memo, places = Random(cells), Settings(), {}, []
     for cell in range(cells * cells * 2):
         x, y = (
@@ -101,17 +101,13 @@ def connect(context, port, number, filters):
     return link
 
 
-def play(site, port, filters, sent):
-    """The messages and bytes that each connection got."""
-    identity = site.certify("all", tls=True)
-    context = site_context(identity.tls_authority, identity.tls_chain)
-    links = [connect(context, port, number, each) for number, each in enumerate(filters)]
-    yield
+def play(links, sent, mark):
+    """The messages and bytes that each connection got. Every message holds `mark` once."""
     began = time.monotonic()
     for when, sender, data in sent:
         time.sleep(max(0, began + when - time.monotonic()))
         links[sender].sendall(data)
-    got, mark, more = [bytearray() for _ in links], f"ospace/{identity.site_id}/".encode(), True
+    got, more = [bytearray() for _ in links], True
     while more:  # they waited in the sockets' buffers, so that reading took no processor from the broker
         time.sleep(0.5)
         before = sum(map(len, got))
@@ -121,8 +117,8 @@ def play(site, port, filters, sent):
                     data += chunk
         more = sum(map(len, got)) > before
     for link in links:
-        link.close()
-    yield [(data.count(mark), len(data)) for data in got]
+        link.sendall(packet(0xE0, b""))
+    return [(data.count(mark), len(data)) for data in got]
 
 
 def cpu_seconds(pid):
@@ -132,14 +128,17 @@ def cpu_seconds(pid):
 async def measure(cells):
     site, port = Site.new(), free_port()
     places, filters, sent, expected = record(site, cells)
+    identity = site.certify("all", tls=True)
+    context = site_context(identity.tls_authority, identity.tls_chain)
     with TemporaryDirectory() as folder:
         async with local_broker(site, Path(folder), port) as broker:
-            playing = play(site, port, filters, sent)
-            next(playing)
+            links = [connect(context, port, number, each) for number, each in enumerate(filters)]
             before = cpu_seconds(broker.pid)
-            got = next(playing)
+            got = play(links, sent, f"ospace/{identity.site_id}/".encode())
             load = (cpu_seconds(broker.pid) - before) / SECONDS
             status = await asyncio.to_thread(Path(f"/proc/{broker.pid}/status").read_text)
+    for link in links:
+        link.close()
     inner = [n for n, place in enumerate(places) if all(10 <= each < 10 * cells - 10 for each in place)]
     return (
         len(places),

@@ -126,7 +126,7 @@ async def until_lost(client: aiomqtt.Client) -> None:
         pass
 
 
-def _close(client: aiomqtt.Client, opening: "asyncio.Future[aiomqtt.Client]") -> None:
+def _close(client: aiomqtt.Client, opening: "asyncio.Future[_Client]") -> None:
     client._client.on_socket_register_write = None  # then paho writes at once
     with suppress(OSError):
         client._client.disconnect()

@@ -10,7 +10,7 @@ import pytest
 from site_brokers import own_broker  # noqa: F401
 from site_hosts import OSPACE, background, lan, pose, together, until  # noqa: F401
 
-from ospace.agent import Agent, positioning
+from ospace.agent import Agent, positioning, sources
 from ospace.agent.doctor import diagnose
 from ospace.identity.certificate import Role
 from ospace.identity.site import enroll, init_site
@@ -40,11 +40,14 @@ def test_revoking_through_a_users_broker_shows_its_password_nowhere(site, own_br
         )
         for i, name in enumerate(["ana", "bo", "cy"])
     }
+    was_off = enroll(site, ["di"])[0].rename(site.parent / "di.identity")
     together(agents, 30)
     assert b"me:***@" in Path(f"/proc/{agents['ana'].child.pid}/cmdline").read_bytes()
     assert "ana, bo." in ospace("site", "revoke", site, "cy", "--broker", url).stderr
     revoked = agents.pop("cy")
     together(agents, 5)
+    agents["di"] = background([*OSPACE, "run", was_off, "--source", "-", "--broker", url], [pose(3)])
+    together(agents, 30)
     assert revoked.child.wait(20) == 2
     assert "was revoked" in ospace("run", site / "cy.identity", "--broker", url, status=2).stderr
     assert not any(agent.said("hunter2") for agent in agents.values())
@@ -138,6 +141,14 @@ async def test_a_qorvo_tag_that_reports_once_stands_for_over_a_minute_and_then_i
         assert 65 < agent.now() - reported < positioning.QORVO_REST + 40
         following.cancel()
         await asyncio.wait([following])
+
+
+async def test_an_agent_says_when_its_tag_is_not_in_the_source(site, own_broker, monkeypatch, caplog):  # noqa: F811
+    monkeypatch.setattr(sources, "TAG_PATIENCE", 0.05)
+    async with Agent.from_file(site / "ana.identity", tag="4d2b") as agent:
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(agent.follow(f"{own_broker.start()}/tags"), 0.3)
+    assert "no position for '4d2b'" in caplog.text
 
 
 def test_a_testbed_runs_through_a_broker_that_it_starts(tmp_path, program, ospace):
