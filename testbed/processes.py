@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -67,6 +67,7 @@ class Process:
         assert self.child.stdin
         self._input = self.child.stdin
         os.set_blocking(self._input.fileno(), False)
+        self._unsent, self._watching = b"", False
         self.ready = False
         self.views: list[View] = []
         self.cost: dict[str, float] = {}
@@ -74,12 +75,14 @@ class Process:
         self._reader.start()
 
     def feed(self, observations: Sequence[Observation]) -> None:
+        if self._unsent or self._input.closed:
+            return  # an agent that has hung misses the frame
         # The first byte that a process reads is its cue to start.
-        lines = b"\n" + b"".join(_line(each) + b"\n" for each in observations)
-        with suppress(OSError, ValueError):  # an agent that was killed or has hung misses the frame
-            os.write(self._input.fileno(), lines)
+        self._unsent = b"\n" + b"".join(_line(each) + b"\n" for each in observations)
+        self._write()
 
     def stop(self) -> None:
+        self._watch_pipe(False)
         self._input.close()
 
     def reap(self, by: float) -> None:
@@ -90,6 +93,24 @@ class Process:
             self.child.wait()
         self._reader.join()
 
+    def _write(self) -> None:
+        try:
+            self._unsent = self._unsent[os.write(self._input.fileno(), self._unsent) :]
+        except BlockingIOError:
+            pass
+        except OSError:  # it was killed
+            self._unsent = b""
+        self._watch_pipe(bool(self._unsent))
+
+    def _watch_pipe(self, wanted: bool) -> None:
+        """A provider's frame of a crowd can be larger than a pipe."""
+        if wanted != self._watching:
+            loop, self._watching = asyncio.get_running_loop(), wanted
+            if wanted:
+                loop.add_writer(self._input, self._write)
+            else:
+                loop.remove_writer(self._input)
+
     def _read(self) -> None:
         assert self.child.stdout
         with self.child.stdout as output:
@@ -99,6 +120,7 @@ class Process:
                     self.cost = json.loads(line)["cost"]
                 elif line.endswith(b"\n"):
                     self.views.append(msgspec.json.decode(line, type=View))
+        self.child.wait()
 
 
 def _line(observation: Observation) -> bytes:

@@ -135,6 +135,20 @@ def test_a_restart_is_no_clone_and_is_heard_at_once(room):
     assert not room.ana.wire.clones
 
 
+@pytest.mark.parametrize("outage", [3, 8, 19, 70])
+@pytest.mark.parametrize("one_way", [False, True])
+def test_a_pair_is_together_again_within_seconds_after_an_outage_of_any_length(room, outage, one_way):
+    def cut(datagram):
+        if one_way:
+            room.ana.receive(datagram, room.now)
+
+    room.broadcast = cut
+    room.run(outage)
+    del room.broadcast
+    room.run(4)
+    assert room.ana.view.members == room.bo.view.members == ("ana", "bo")
+
+
 def test_a_visitor_with_a_running_agents_identity_sees_the_site_and_disturbs_nobody(room):
     visitors = [room.observer(replace(room.bo_identity, visitor=True)) for _ in range(2)]
     room.run(10)

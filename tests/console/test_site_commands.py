@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import time
 from pathlib import Path
 
 import aiomqtt
@@ -14,8 +15,10 @@ from ospace.agent import Agent, positioning, sources
 from ospace.agent.doctor import diagnose
 from ospace.identity.certificate import Role
 from ospace.identity.site import enroll, init_site
+from ospace.records.feed import Observation
 from ospace.records.layout import Layout
 from ospace.testbed.broker import free_port
+from ospace.testbed.processes import Process
 
 QORVO = Layout(columns={"id": "topic.2", "x": "position.x", "y": "position.y"})
 
@@ -160,3 +163,17 @@ def test_a_testbed_runs_through_a_broker_that_it_starts(tmp_path, program, ospac
     views = map(json.loads, (tmp_path / "run" / "views.jsonl").read_text().splitlines())
     assert {view["id"]: view["members"] for view in views} == {"a": ["a", "b"], "b": ["a", "b"], "c": ["c"]}
     assert json.loads((tmp_path / "run" / "summary.json").read_text())["transport"] == "mqtt"
+
+
+async def test_a_frame_larger_than_a_pipe_reaches_its_process_whole(site, capfd):
+    process = Process(site / "ana.identity", {})
+    crowd = [Observation(id=f"{n:064}", distance=9.0) for n in range(2_000)]
+    process.feed([*crowd, Observation(id="last", belief=0.9)])
+    try:
+        async with asyncio.timeout(30):
+            while not any(view.members == ("ana", "last") for view in process.views):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+    finally:
+        process.stop()
+        process.reap(time.monotonic() + 10)
+    assert "skipped" not in capfd.readouterr().err
