@@ -82,6 +82,6 @@ class Pinhole:
         scale = self.focal / np.maximum(points[2], 0.01)
         u = points[0] * scale + (0.5 - self.rays[0, 0, 0] * self.focal)
         v = points[1] * scale + (0.5 - self.rays[1, 0, 0] * self.focal)
-        within = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
-        index = (v.astype(np.intp) * columns + u.astype(np.intp)) * within
-        return index, np.logical_and(within, self.inside.take(index))
+        within = np.logical_and((u >= 0) & (u < columns), (v >= 0) & (v < rows))
+        index: NDArray[np.intp] = (v.astype(np.intp) * columns + u.astype(np.intp)) * within
+        return index, within & self.inside.take(index)
