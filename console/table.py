@@ -1,10 +1,12 @@
 """The site's situations as a live table in the terminal."""
 
+import logging
+import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from math import inf
-from typing import TypeVar
+from typing import TextIO, TypeVar, cast
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -52,7 +54,17 @@ def live_table(
     if not console.is_interactive:
         yield reprint
         return
-    with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+    live = Live(
+        console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=sys.stderr.isatty()
+    )
+    # Log lines must go through the table's own stream, or its next redraw would wipe them out.
+    logs: list[logging.Handler] = [
+        each for each in logging.root.handlers if type(each) is logging.StreamHandler
+    ]
+    with live, ExitStack() as stack:
+        for handler in cast("list[logging.StreamHandler[TextIO]]", logs):
+            stack.callback(handler.setStream, handler.stream)
+            handler.setStream(sys.stderr)
         yield redraw
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .errors import InputError, OspaceError
+from .feed import check_id
 from .files import AnyPath
 from .spans import ALONE, Spans, Stay
 from .table import Codes, Texts
@@ -85,7 +86,9 @@ class History:
 def forget(path: AnyPath, name: str) -> None:
     """Erase a person from the file's bytes. Whoever was with them and nobody else is then alone."""
     check_history(path)
+    check_id(name)
     with sole_writer(path), explained(path), closing(connect(path)) as database:
+        database.execute("PRAGMA journal_mode = DELETE").fetchall()  # another tool may have begun a WAL
         database.execute("BEGIN IMMEDIATE")
         found = database.execute("DELETE FROM people WHERE name = ? RETURNING person", [name]).fetchall()
         if not found:
@@ -147,7 +150,8 @@ def explained(path: AnyPath) -> Generator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+        code = getattr(error, "sqlite_errorcode", None)  # there is none for text that is not UTF-8
+        if code in (None, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
             raise InputError(f"{path} is damaged or cut short ({error}). Use another copy.") from error
         raise OspaceError(
             f"Cannot use {path}: {error}. What it already holds is safe. "

@@ -93,9 +93,10 @@ class Recorder:
         for cue in (cue for cue in cues if cue not in self._cues):
             self._row("cues", now, *cue, *cues[cue])
         self._cues = set(cues)
-        if now >= self._committed + COMMIT_GAP_MS and (not self._writing or self._writing.done()):
+        if self._writing and self._writing.done():
             with explained(self._path):
                 self._collect()
+        if now >= self._committed + COMMIT_GAP_MS and not self._writing:
             self._writing = self._thread.submit(self._try_writing, self._pending, now)
             self._pending, self._committed = {}, now
 

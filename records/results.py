@@ -78,7 +78,7 @@ def _run(folder: Path) -> Result:
         folder.resolve().name,
         _spans(found, groups, lasting=True),
         # The run has already accepted these, so they are not put in doubt again.
-        lambda: read_tracks(replay, Layout(unit="m", angles="radians")) if replay.exists() else None,
+        lambda: read_tracks(replay, Layout(unit="m", angles="radians", fps=1)) if replay.exists() else None,
         lambda: read_groups(truth) if truth.exists() else None,
         groups,
         figures,

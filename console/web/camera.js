@@ -37,7 +37,10 @@ class Camera {
     const buttons = canvas.parentElement.appendChild(document.createElement("div"));
     buttons.className = "zoom";
     const labels = { "Zoom in": "+", "Zoom out": "−", "Show everyone": "Fit" };
-    render(buttons, Object.entries(labels).map(([label, text]) => h("button", { "aria-label": label }, text)));
+    render(
+      buttons,
+      Object.entries(labels).map(([label, text]) => h("button", { "aria-label": label }, text)),
+    );
     const actions = [() => this.zoom(1.6), () => this.zoom(1 / 1.6), () => this.#release()];
     actions.forEach((action, index) => (buttons.children[index].onclick = action));
   }

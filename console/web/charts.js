@@ -8,7 +8,11 @@ const MAX_NAMED_NODES = 60;
 function drawColumns(parent, bars) {
   const most = Math.max(...bars.map((bar) => bar.value)) || 1;
   const column = ({ label, value, text, style = "" }) =>
-    h("div", h("div.column", value > 0 && text, h("i", { style: `height: ${(128 * value) / most}px; ${style}` })), h("small", label));
+    h(
+      "div",
+      h("div.column", value > 0 && text, h("i", { style: `height: ${(128 * value) / most}px; ${style}` })),
+      h("small", label),
+    );
   render(parent, bars.map(column));
 }
 
@@ -62,8 +66,15 @@ function layOut(nodes, edges, aspect) {
 /** Pointing at a person picks out their contacts. */
 function drawNetwork(svg, network, ids) {
   const nodes = new Map(network.nodes.map(([person, seconds]) => [person, { person, seconds }]));
-  const [longest, heaviest] = [Math.max(1e-9, ...network.nodes.map(([, seconds]) => seconds)), network.top[0][2]];
-  const edges = network.edges.map(([a, b, seconds]) => ({ a: nodes.get(a), b: nodes.get(b), strength: seconds / heaviest }));
+  const [longest, heaviest] = [
+    Math.max(1e-9, ...network.nodes.map(([, seconds]) => seconds)),
+    network.top[0][2],
+  ];
+  const edges = network.edges.map(([a, b, seconds]) => ({
+    a: nodes.get(a),
+    b: nodes.get(b),
+    strength: seconds / heaviest,
+  }));
   const all = [...nodes.values()];
   const few = all.length <= MAX_NAMED_NODES;
   let pointed = null;
@@ -82,8 +93,18 @@ function drawNetwork(svg, network, ids) {
     const radius = (node) => (few ? 1 : 0.55) * (4 + 6 * Math.sqrt(node.seconds / longest));
     const edge = (each) => {
       const { a, b, strength } = each;
-      const weight = { "stroke-width": 0.6 + (few ? 5 : 2.5) * strength, "stroke-opacity": 0.22 + 0.6 * strength };
-      return h("line", { x1: left(a), y1: top(a), x2: left(b), y2: top(b), class: faint(touches(each)), ...weight });
+      const weight = {
+        "stroke-width": 0.6 + (few ? 5 : 2.5) * strength,
+        "stroke-opacity": 0.22 + 0.6 * strength,
+      };
+      return h("line", {
+        x1: left(a),
+        y1: top(a),
+        x2: left(b),
+        y2: top(b),
+        class: faint(touches(each)),
+        ...weight,
+      });
     };
     const dot = (node) => {
       const place = { cx: left(node), cy: top(node), r: radius(node), "data-node": node.person };
@@ -91,7 +112,11 @@ function drawNetwork(svg, network, ids) {
       return h("circle", { ...place, class: faint(near.has(node)) }, h("title", about));
     };
     const name = (node) =>
-      h("text", { x: left(node), y: top(node) - radius(node) - 4, class: faint(near.has(node)) }, short(ids[node.person]));
+      h(
+        "text",
+        { x: left(node), y: top(node) - radius(node) - 4, class: faint(near.has(node)) },
+        short(ids[node.person]),
+      );
     render(svg, edges.map(edge), all.map(dot), all.filter((node) => few || near.has(node)).map(name));
   }
 

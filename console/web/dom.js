@@ -36,7 +36,8 @@ function update(element, { attributes, children }) {
   for (const name in { ...old, ...attributes }) {
     const value = attributes[name];
     if (value === old[name]) continue;
-    if (name === "style") element.style.cssText = value ?? ""; // the policy forbids the attribute
+    if (name === "style")
+      element.style.cssText = value ?? ""; // the policy forbids the attribute
     else if (value == null) element.removeAttribute(name);
     else element.setAttribute(name, value);
   }
@@ -49,7 +50,8 @@ const theme = { watchers: [] };
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
   const read = (name) => style.getPropertyValue(`--${name}`).trim();
-  for (const name of ["card", "ground", "line", "grid", "ink", "soft", "alone", "alert"]) theme[name] = read(name);
+  for (const name of ["card", "ground", "line", "grid", "ink", "soft", "alone", "alert"])
+    theme[name] = read(name);
   theme.colours = Array.from({ length: COLOURS }, (_, index) => read(`c${index}`));
   theme.font = style.fontFamily;
   theme.watchers.forEach((watcher) => watcher());
@@ -102,11 +104,24 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const number = (value) => value.toLocaleString("en");
 const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
-const short = (name, most = 14) => ([...name].length > most ? `${[...name].slice(0, most - 1).join("")}…` : name);
+const short = (name, most = 14) =>
+  [...name].length > most ? `${[...name].slice(0, most - 1).join("")}…` : name;
 const meter = (share) => h("span.meter", h("i", { style: `width: ${percent(clamp(share, 0, 1))}` }));
 const title = (text, count) => h("h2", text, count != null && h("small", number(count)));
 const table = (header, rows) =>
-  h("table", h("tr", header.map((cell) => h("th", cell))), rows.map((row) => h("tr", row.map((cell) => h("td", cell)))));
+  h(
+    "table",
+    h(
+      "tr",
+      header.map((cell) => h("th", cell)),
+    ),
+    rows.map((row) =>
+      h(
+        "tr",
+        row.map((cell) => h("td", cell)),
+      ),
+    ),
+  );
 
 function stopwatch(seconds) {
   const whole = Math.max(0, Math.floor(seconds + 1e-6));

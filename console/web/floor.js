@@ -81,7 +81,9 @@ class Floor {
       stroke(pen, theme.ink, 1.5);
     }
     const within = (at, side) => at > -size && at < side + size;
-    const visible = [...this.#spots.values()].filter(({ left, top }) => within(left, width) && within(top, height));
+    const visible = [...this.#spots.values()].filter(
+      ({ left, top }) => within(left, width) && within(top, height),
+    );
     for (const spot of visible) drawPerson(pen, spot, spot.at.heading, size);
     const labels = new Labels(pen, this.area, visible, size);
     for (const spot of selected) labels.name(spot);
@@ -177,14 +179,25 @@ function drawGrid(pen, camera) {
   const power = 10 ** Math.floor(Math.log10(48 / camera.scale));
   const step = Math.max(1, [1, 2, 5, 10].find((each) => each * power * camera.scale >= 48) * power);
   const ticks = (low, high) =>
-    Array.from({ length: Math.ceil((high - low) / step) }, (_, index) => (Math.ceil(low / step) + index) * step);
+    Array.from(
+      { length: Math.ceil((high - low) / step) },
+      (_, index) => (Math.ceil(low / step) + index) * step,
+    );
   const [xs, ys] = [ticks(camera.xAt(0), camera.xAt(width)), ticks(camera.yAt(height), camera.yAt(0))];
   pen.fillStyle = theme.grid;
   for (const x of xs) pen.fillRect(Math.round(camera.left(x)), 0, 1, height);
   for (const y of ys) pen.fillRect(0, Math.round(camera.top(y)), width, 1);
-  Object.assign(pen, { font: `10px ${theme.font}`, fillStyle: theme.alone, textAlign: "left", textBaseline: "bottom" });
-  for (const x of xs) if (camera.left(x) > 30 && camera.left(x) < width - 34) pen.fillText(`${x} m`, camera.left(x) + 4, height - 3);
-  for (const y of ys) if (camera.top(y) > 14 && camera.top(y) < height - 16) pen.fillText(`${y} m`, 5, camera.top(y) - 2);
+  Object.assign(pen, {
+    font: `10px ${theme.font}`,
+    fillStyle: theme.alone,
+    textAlign: "left",
+    textBaseline: "bottom",
+  });
+  for (const x of xs)
+    if (camera.left(x) > 30 && camera.left(x) < width - 34)
+      pen.fillText(`${x} m`, camera.left(x) + 4, height - 3);
+  for (const y of ys)
+    if (camera.top(y) > 14 && camera.top(y) < height - 16) pen.fillText(`${y} m`, 5, camera.top(y) - 2);
 }
 
 /** The outline of a rubber band around the spots, `pad` pixels out. */
@@ -228,7 +241,13 @@ function drawLink(pen, a, b, score, size) {
   const together = a.lane != null && a.lane === b.lane;
   line(pen, a, b);
   const width = 0.8 + 0.25 * size * score ** 3;
-  stroke(pen, together ? colourOf(a.lane) : theme.alone, width, (together ? 0.2 : 0.5) + 0.5 * score, together ? null : [2, 3 + width]);
+  stroke(
+    pen,
+    together ? colourOf(a.lane) : theme.alone,
+    width,
+    (together ? 0.2 : 0.5) + 0.5 * score,
+    together ? null : [2, 3 + width],
+  );
 }
 
 /** A drop that points the way they face. */
@@ -267,14 +286,17 @@ function drawPerson(pen, { left, top, lane, track, head, dissents, clone, select
 /** Each key is drawn by the code that draws the floor. */
 function drawLegend(parent, names) {
   const person = (traits) => (pen) => drawPerson(pen, { left: 12, top: 12, ...traits }, 0, 6);
-  const ends = [{ left: 7, top: 12, lane: 0 }, { left: 19, top: 12, lane: 0 }];
+  const ends = [
+    { left: 7, top: 12, lane: 0 },
+    { left: 19, top: 12, lane: 0 },
+  ];
   const keys = {
-    "facing": person({ lane: 0 }),
-    "alone": person({}),
-    "head": person({ lane: 0, head: true }),
+    facing: person({ lane: 0 }),
+    alone: person({}),
+    head: person({ lane: 0, head: true }),
     "no agent": person({ lane: 0, track: true }),
-    "disagrees": person({ lane: 0, dissents: true }),
-    "clone": person({ clone: true }),
+    disagrees: person({ lane: 0, dissents: true }),
+    clone: person({ clone: true }),
     "o-space": (pen) => drawSpace(pen, ends, 6, { lane: 0, agreed: true }),
     "not agreed": (pen) => drawSpace(pen, ends, 6, { lane: 0, agreed: false }),
     "labelled group": (pen) => drawTruth(pen, ends, 6),

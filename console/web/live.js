@@ -46,7 +46,9 @@ class Past {
 
 const past = new Past();
 const floor = new Floor(byId("floor"), { glide: true, onPick: select });
-const timeline = new Timeline(byId("timeline"), { format: (t, step) => timeOfDay(t).slice(0, step < 60 ? 8 : 5) });
+const timeline = new Timeline(byId("timeline"), {
+  format: (t, step) => timeOfDay(t).slice(0, step < 60 ? 8 : 5),
+});
 let picture = { t: Date.now() / 1000, situations: [], people: [], links: [], devices: [], gestures: [] };
 let people = new Map();
 let selected = [];
@@ -114,10 +116,21 @@ function show(lists) {
   const clones = new Set(picture.devices.filter((each) => each.clone).map((each) => each.id));
   people = new Map();
   for (const { id, x, y, heading, has_agent } of picture.people) {
-    people.set(id, { id, x, y, heading, track: !has_agent, clone: clones.has(id), selected: selected.includes(id) });
+    people.set(id, {
+      id,
+      x,
+      y,
+      heading,
+      track: !has_agent,
+      clone: clones.has(id),
+      selected: selected.includes(id),
+    });
   }
   for (const situation of picture.situations) {
-    const { lane, agreed } = Object.assign(situation, { lane: past.open.get(situation.id).lane, agreed: !!situation.head });
+    const { lane, agreed } = Object.assign(situation, {
+      lane: past.open.get(situation.id).lane,
+      agreed: !!situation.head,
+    });
     for (const id of situation.members) {
       Object.assign(people.get(id) ?? {}, { situation, lane, head: agreed && id === situation.head });
     }
@@ -126,15 +139,21 @@ function show(lists) {
     Object.assign(people.get(id) ?? {}, { dissents: true });
   }
   showFloor([...people.values()]);
-  timeline.show({ spells: past.spells.filter((each) => each.end > picture.t - span), from: picture.t - span, to: picture.t });
+  const [from, matches] = [picture.t - span, search()];
+  const spells = past.spells.filter((each) => each.end > from && each.members.some(matches));
+  timeline.show({ spells, from, to: picture.t });
   if (lists) showLists([...clones]);
 }
 
 function showFloor(everyone) {
   const placed = everyone.filter((person) => person.x != null);
   const [xs, ys] = ["x", "y"].map((axis) => placed.map((person) => person[axis]));
-  if (placed.length) floor.camera.include([Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)]);
-  const cues = [...picture.gestures, ...picture.situations.flatMap((each) => [...each.gestures, ...each.relations])];
+  if (placed.length)
+    floor.camera.include([Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)]);
+  const cues = [
+    ...picture.gestures,
+    ...picture.situations.flatMap((each) => [...each.gestures, ...each.relations]),
+  ];
   const captions = cues.map((cue) => ({ members: [cue.a, cue.b], text: cueText(cue) }));
   floor.show({ people: everyone, situations: picture.situations, links: picture.links, captions });
   const why = everyone.length
@@ -150,40 +169,64 @@ const cueNote = (cue) => h("p.note", `${[cue.a, cue.b].filter(Boolean).join(" an
 function chip(id) {
   const { lane, track, head } = people.get(id) ?? {};
   const role = track ? "track" : head ? "head" : null;
-  return h("button.chip", { class: role, style: tint(lane), "data-person": id, "aria-pressed": selected.includes(id) }, id);
+  return h(
+    "button.chip",
+    { class: role, style: tint(lane), "data-person": id, "aria-pressed": selected.includes(id) },
+    id,
+  );
+}
+
+function search() {
+  const sought = byId("find").value.trim().toLowerCase();
+  return (id) => id.toLowerCase().includes(sought);
 }
 
 function showLists(clones) {
   listedAt = performance.now();
-  const sought = byId("find").value.trim().toLowerCase();
-  const matches = (id) => id.toLowerCase().includes(sought);
+  const matches = search();
   const listed = [...people.values()].filter(({ id }) => matches(id)).sort((a, b) => byName(a.id, b.id));
   const counts = [counted(people.size, "person", "people"), counted(picture.situations.length, "situation")];
   const unplaced = listed.filter((person) => person.x == null).map((person) => person.id);
   render(byId("subtitle"), counts.join(" · "));
   const cure = "Stop one copy, or revoke the identity if it was stolen.";
-  render(byId("alerts"), clones.length > 0 && [h("b", "Clone: "), `${clones.join(", ")} runs twice. ${cure}`]);
+  render(
+    byId("alerts"),
+    clones.length > 0 && [h("b", "Clone: "), `${clones.join(", ")} runs twice. ${cure}`],
+  );
   render(byId("unplaced"), unplaced.length > 0 && [h("span", "No position"), chips(unplaced)]);
   render(byId("pair"), pairPanel());
-  render(byId("situations"), situationsPanel(picture.situations.filter((each) => each.members.some(matches)), listed));
+  render(
+    byId("situations"),
+    situationsPanel(
+      picture.situations.filter((each) => each.members.some(matches)),
+      listed,
+    ),
+  );
   render(byId("tracks"), tracksPanel(listed.filter((person) => person.track)));
   render(byId("devices"), devicesPanel(picture.devices.filter(({ id }) => matches(id))));
 }
 
+const none = (text) => h("p.empty", byId("find").value ? "None with that name." : text);
 const more = (items) => leftOut(items, "Find one by name.");
 const chips = (ids) => [ids.slice(0, MAX_ROWS).map(chip), more(ids)];
 
 function situationsPanel(situations, listed) {
   const alone = listed.filter((person) => !person.situation).map((person) => person.id);
   const row = (each) => {
-    const sure = h("span", { title: "How sure" }, meter(each.confidence), h("span.share", percent(each.confidence)));
-    const doubt = each.dissenters.length > 0 && h("p.note.warn", `Seen otherwise by ${each.dissenters.join(", ")}.`);
+    const sure = h(
+      "span",
+      { title: "How sure" },
+      meter(each.confidence),
+      h("span.share", percent(each.confidence)),
+    );
+    const doubt =
+      each.dissenters.length > 0 && h("p.note.warn", `Seen otherwise by ${each.dissenters.join(", ")}.`);
     const notes = [doubt, [...each.relations, ...each.gestures].map(cueNote)];
     return situationRow(each, chip, [h("time", stopwatch(picture.t - each.since)), sure], notes);
   };
   return [
     title("Situations", situations.length),
-    situations.length ? h("ul", situations.slice(0, MAX_ROWS).map(row)) : h("p.empty", "Nobody is together."),
+    situations.length ? h("ul", situations.slice(0, MAX_ROWS).map(row)) : none("Nobody is together."),
     more(situations),
     alone.length > 0 && [h("p.note", "Alone"), h("div.chips", chips(alone))],
     picture.gestures.map(cueNote),
@@ -192,12 +235,17 @@ function situationsPanel(situations, listed) {
 
 function tracksPanel(tracks) {
   const metres = (value) => (value == null ? "?" : `${value.toFixed(1)} m`);
-  return tracks.length > 0 && [
-    title("Without an agent", tracks.length),
-    table(["Track", "x", "y"], tracks.slice(0, MAX_ROWS).map(({ id, x, y }) => [chip(id), metres(x), metres(y)])),
-    more(tracks),
-    h("p.note", "An agent claims a track with ", h("code", "ospace run --tag"), "."),
-  ];
+  return (
+    tracks.length > 0 && [
+      title("Without an agent", tracks.length),
+      table(
+        ["Track", "x", "y"],
+        tracks.slice(0, MAX_ROWS).map(({ id, x, y }) => [chip(id), metres(x), metres(y)]),
+      ),
+      more(tracks),
+      h("p.note", "An agent claims a track with ", h("code", "ospace run --tag"), "."),
+    ]
+  );
 }
 
 /** Those in trouble come first. */
@@ -216,7 +264,9 @@ function devicesPanel(devices) {
   devices.sort((a, b) => trouble(b) - trouble(a) || byName(a.id, b.id));
   return [
     title("Devices", devices.length),
-    devices.length ? table(["Name", "Last heard", "Loss"], devices.slice(0, MAX_ROWS).map(row)) : h("p.empty", "None heard."),
+    devices.length
+      ? table(["Name", "Last heard", "Loss"], devices.slice(0, MAX_ROWS).map(row))
+      : none("None heard."),
     more(devices),
   ];
 }
@@ -225,7 +275,9 @@ function pairPanel() {
   const clear = selected.length > 0 && h("button.clear", "Clear");
   const heading = h("div.heading", title("Why together, or apart?"), clear);
   if (selected.length < 2) {
-    const hint = selected.length ? "Now select someone else." : "Select two people to see whose opinions count.";
+    const hint = selected.length
+      ? "Now select someone else."
+      : "Select two people to see whose opinions count.";
     return [heading, h("div.chips", selected.map(chip), h("span.facts", hint))];
   }
   const [a, b] = selected.map((id) => people.get(id));
@@ -246,7 +298,9 @@ function pairPanel() {
 
 function testimonyRow({ author, role, belief, disbelief, weight, objects }) {
   const part = (share, lane) => h("i", { style: `width: ${percent(share)}; ${tint(lane)}` });
-  const about = [role !== "person" && role, weight !== 1 && `weight ${Number(weight.toFixed(2))}`].filter(Boolean);
+  const about = [role !== "person" && role, weight !== 1 && `weight ${Number(weight.toFixed(2))}`].filter(
+    Boolean,
+  );
   return h(
     "li.testimony",
     h(
@@ -267,9 +321,18 @@ drawLegend(byId("legend"), [
   ...["facing", "alone", "head", "no agent", "o-space", "not agreed"],
   ...["thicker is surer", "across groups", "disagrees", "clone"],
 ]);
-choice(byId("windows"), [["1 min", 60], ["5 min", 300], ["30 min", KEPT_S]], 60, (seconds) => {
-  span = seconds;
-  show(true);
-});
+choice(
+  byId("windows"),
+  [
+    ["1 min", 60],
+    ["5 min", 300],
+    ["30 min", KEPT_S],
+  ],
+  60,
+  (seconds) => {
+    span = seconds;
+    show(true);
+  },
+);
 showStatus("Connecting…", true);
 connect();

@@ -18,7 +18,11 @@ function summed(steps, unit = 1) {
 
 function timed(columns, rest) {
   const start = summed(columns.start);
-  return columns.length.map((length, row) => ({ start: start[row] / 1000, end: (start[row] + length) / 1000, ...rest(row) }));
+  return columns.length.map((length, row) => ({
+    start: start[row] / 1000,
+    end: (start[row] + length) / 1000,
+    ...rest(row),
+  }));
 }
 
 const during = (spans, t) => spans.filter((span) => span.start <= t && t < span.end);
@@ -59,7 +63,12 @@ class Replay {
         spell.lane = free < 0 ? busyUntil.length : free;
         busyUntil[spell.lane] = last.end;
       }
-      Object.assign(spell, { lane: first.lane, since: first.start, first: spell === first, last: spell === last });
+      Object.assign(spell, {
+        lane: first.lane,
+        since: first.start,
+        first: spell === first,
+        last: spell === last,
+      });
     }
     return busyUntil.length;
   }
@@ -88,7 +97,9 @@ class Replay {
     if (row < first || heading[row] === NO_POSITION) return {};
     const to = next < end && heading[next] !== NO_POSITION ? next : row;
     const share = to === row ? 0 : clamp(1 - (t[to] - now) / Math.min(t[to] - t[row], 1.3 * step), 0, 1);
-    const [from, towards] = [row, to].map((each) => (heading[each] === NO_HEADING ? null : (heading[each] * TURN) / 360));
+    const [from, towards] = [row, to].map((each) =>
+      heading[each] === NO_HEADING ? null : (heading[each] * TURN) / 360,
+    );
     return {
       x: x[row] + share * (x[to] - x[row]),
       y: y[row] + share * (y[to] - y[row]),

@@ -6,21 +6,27 @@ const dated = data.start > 1e9; // a recording's own clock starts near zero
 
 function clock(t, step = 1) {
   if (!dated) return data.start < 0 ? `${Math.round(data.start + t)} s` : stopwatch(data.start + t);
-  const day = new Date(1000 * (data.start + t)).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+  const day = new Date(1000 * (data.start + t)).toLocaleDateString("en-GB", {
+    day: "numeric",
+    month: "short",
+  });
   return `${length > 86400 ? `${day} ` : ""}${timeOfDay(data.start + t).slice(0, step < 60 ? 8 : 5)}`;
 }
 
 function showFigures() {
   const total = figures.sizes.reduce((sum, seconds) => sum + seconds);
   const tiles = {
-    "People": number(figures.people),
-    "Recorded": duration(length),
-    "Situations": number(figures.situations),
+    People: number(figures.people),
+    "Time span": duration(length),
+    Situations: number(figures.situations),
     "Median duration": figures.median == null ? "–" : duration(figures.median),
     "Time in company": total ? percent(1 - figures.sizes[0] / total) : "–",
     "Pairs who met": number(figures.pairs),
   };
-  render(byId("figures"), Object.entries(tiles).map(([name, value]) => h("div.card", h("dt", name), h("dd", value))));
+  render(
+    byId("figures"),
+    Object.entries(tiles).map(([name, value]) => h("div.card", h("dt", name), h("dd", value))),
+  );
   const size = (value, index) => ({
     label: index ? `${index + 1}${index === figures.sizes.length - 1 ? "+" : ""}` : "alone",
     value,
@@ -28,13 +34,18 @@ function showFigures() {
     style: index ? "" : "--colour: var(--alone)",
   });
   drawColumns(byId("sizes"), figures.sizes.map(size));
-  const edges = ["0 s", ...figures.edges.map(duration)].map((text) => text.replace(" ", "\u00a0"));
+  const edges = ["0 s", ...figures.edges.map(duration)].map((text) => text.split(" "));
+  const range = ([low, unit], high) =>
+    high ? `${low}${unit === high[1] ? "" : ` ${unit}`}–${high.join(" ")}` : `over ${low} ${unit}`;
   const lasting = (value, index) => ({
-    label: index < figures.edges.length ? `${edges[index]}– ${edges[index + 1]}` : `over ${edges[index]}`,
+    label: range(edges[index], edges[index + 1]),
     value,
     text: value < 10000 ? number(value) : `${Math.round(value / 1000)}k`,
   });
-  drawColumns(byId("durations"), figures.durations.slice(0, Math.max(4, figures.durations.findLastIndex(Boolean) + 1)).map(lasting));
+  drawColumns(
+    byId("durations"),
+    figures.durations.slice(0, Math.max(4, figures.durations.findLastIndex(Boolean) + 1)).map(lasting),
+  );
 }
 
 function showReplay() {
@@ -78,23 +89,39 @@ function showReplay() {
   if (data.poses) floor.camera.include(data.poses.extent);
   document.querySelector(".replay").classList.toggle("floorless", !data.poses);
   byId("timeline").style.height = `${clamp(24 * replay.lanes + AXIS_PX, 90, 300)}px`;
-  const extras = [data.spells.unagreed.length && "not agreed", data.truth && "labelled group"].filter(Boolean);
+  const extras = [data.spells.unagreed.length && "not agreed", data.truth && "labelled group"].filter(
+    Boolean,
+  );
   drawLegend(byId("legend"), ["facing", "alone", "o-space", ...extras]);
   drawOverview(byId("overview"), replay, length);
   render(
     byId("replay-note"),
     "Drag to scrub. The strip shows people present (grey) and in a situation (blue). ",
     data.poses?.thinned && `The replay has a pose every ${duration(data.poses.step)}.`,
-    !data.poses && ["There are no positions to draw a floor from: add them with ", h("code", "--tracks"), "."],
+    !data.poses && [
+      "There are no positions to draw a floor from: add them with ",
+      h("code", "--tracks"),
+      ".",
+    ],
   );
-  choice(byId("speeds"), [1, 5, 20, 100].map((each) => [`${each}×`, each]), length > 120 ? 5 : 1, (each) => (speed = each));
+  choice(
+    byId("speeds"),
+    [1, 5, 20, 100].map((each) => [`${each}×`, each]),
+    length > 120 ? 5 : 1,
+    (each) => (speed = each),
+  );
   // Open on a moment with something to see.
   now = Math.min(replay.spells.length ? replay.spells[0].start + 3 : 0, length / 2);
   const windows = [60, 600, 3600].filter((each) => each < length / 1.5).map((each) => [duration(each), each]);
-  choice(byId("windows"), [...windows, ["All", length]], length > 900 ? 600 : length, (seconds) => {
-    [span, inView] = [seconds, null];
-    seek(now);
-  });
+  choice(
+    byId("windows"),
+    [...windows, ["All", length]],
+    length > 900 && figures.situations > 200 ? 600 : length,
+    (seconds) => {
+      [span, inView] = [seconds, null];
+      seek(now);
+    },
+  );
 }
 
 function showScene({ people, situations }, now) {
@@ -132,7 +159,11 @@ function showContacts() {
     ],
   );
   const row = ([a, b, seconds, contacts]) => [`${ids[a]} and ${ids[b]}`, duration(seconds), number(contacts)];
-  render(byId("pairs"), title("Most time together"), table(["Pair", "Time", "Contacts"], network.top.map(row)));
+  render(
+    byId("pairs"),
+    title("Most time together"),
+    table(["Pair", "Time", "Contacts"], network.top.map(row)),
+  );
 }
 
 function showScores() {
@@ -143,9 +174,19 @@ function showScores() {
   };
   const rows = Object.entries(data.meanings)
     .filter(([name]) => columns.some((scores) => name in scores))
-    .map(([name, meaning]) => [[h("code", name), h("span.note", meaning)], ...columns.map((scores) => cell(name, scores[name]))]);
-  render(byId("scores"), rows.length > 0 && [title("Scores against the labels"), table(["Measure", ...Object.keys(data.scores)], rows)]);
-  const fact = ([name, value]) => h("div", h("dt", name), h("dd", typeof value === "object" ? JSON.stringify(value) : String(value)));
+    .map(([name, meaning]) => [
+      [h("code", name), h("span.note", meaning)],
+      ...columns.map((scores) => cell(name, scores[name])),
+    ]);
+  render(
+    byId("scores"),
+    rows.length > 0 && [
+      title("Scores against the labels"),
+      table(["Measure", ...Object.keys(data.scores)], rows),
+    ],
+  );
+  const fact = ([name, value]) =>
+    h("div", h("dt", name), h("dd", typeof value === "object" ? JSON.stringify(value) : String(value)));
   const facts = Object.entries(data.run).map(fact);
   render(byId("run"), facts.length > 0 && [title("The run"), h("dl", facts)]);
 }

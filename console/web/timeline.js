@@ -6,7 +6,8 @@ const TICKS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 
 
 class Timeline {
   #view = { spells: [], from: 0, to: 1 };
-  #laneHeight = 1;
+  #pitch = 1;
+  #lanes = []; // those in view, from the top
 
   /** `format(t, step)` names a moment, and `origin` is what must be added to a time to make it a round one. */
   constructor(parent, { format, origin = 0, onPick = () => {} }) {
@@ -15,13 +16,13 @@ class Timeline {
     const { canvas } = this.area;
     canvas.onclick = (event) => onPick(this.#timeAt(event.offsetX));
     canvas.onmousemove = (event) => {
-      const [t, lane] = [this.#timeAt(event.offsetX), Math.floor(event.offsetY / this.#laneHeight)];
+      const [t, lane] = [this.#timeAt(event.offsetX), this.#lanes[Math.floor(event.offsetY / this.#pitch)]];
       const spell = this.#view.spells.find((each) => each.lane === lane && each.start <= t && t < each.end);
       canvas.title = spell ? `${spell.members.join(", ")}\n${duration(spell.end - spell.start)}` : "";
     };
   }
 
-  /** {spells, from, to}, and perhaps `cursor`, and `lanes` to keep room for. */
+  /** {spells, from, to}, and perhaps `cursor`. */
   show(view) {
     this.#view = view;
     this.area.redraw();
@@ -33,7 +34,7 @@ class Timeline {
   }
 
   #paint(pen, width, height) {
-    const { spells, from, to, cursor, lanes: least = 1 } = this.#view;
+    const { spells, from, to, cursor } = this.#view;
     const left = (t) => (width * (t - from)) / (to - from);
     const bottom = height - AXIS_PX;
     Object.assign(pen, { font: `11px ${theme.font}`, textAlign: "left", textBaseline: "middle" });
@@ -46,16 +47,17 @@ class Timeline {
       const text = this.format(t, step);
       if (left(t) + 5 + pen.measureText(text).width < width) pen.fillText(text, left(t) + 5, height - 6);
     }
-    const lanes = spells.reduce((most, spell) => Math.max(most, spell.lane + 1), least);
-    const pitch = (this.#laneHeight = Math.min(24, bottom / lanes));
-    const thick = pitch > 5 ? pitch - Math.min(3, pitch / 5) : pitch;
-    const reached = new Array(lanes).fill(-1); // a pixel is painted once, however many spells fall within it
+    const lanes = (this.#lanes = [...new Set(spells.map((spell) => spell.lane))].sort((a, b) => a - b));
+    const rows = new Map(lanes.map((lane, row) => [lane, row]));
+    const pitch = (this.#pitch = Math.min(24, bottom / lanes.length));
+    const thick = pitch > 3 ? pitch - clamp(pitch / 5, 1, 3) : pitch;
+    const reached = []; // a pixel is painted once, however many spells fall within it
     for (const spell of spells) {
       const [start, end] = [Math.max(0, left(spell.start)), Math.min(width, left(spell.end))];
       if (end <= reached[spell.lane] || end <= 0) continue;
       const length = Math.max(1, end - start - (end - start > 4 ? 1 : 0));
       reached[spell.lane] = start + length;
-      this.#bar(pen, spell, start, spell.lane * pitch, length, thick);
+      this.#bar(pen, spell, start, rows.get(spell.lane) * pitch, length, thick);
     }
     if (!spells.length) {
       Object.assign(pen, { fillStyle: theme.soft, textAlign: "center", font: `13px ${theme.font}` });

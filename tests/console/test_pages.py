@@ -57,15 +57,15 @@ def scrub(tab, t):
 
 
 def test_a_group_forms_on_the_page_of_a_real_testbed_and_its_report_replays_it(tab, tmp_path, ospace):
-    # They stand back to back for 6 s, and then face each other.
+    # They stand back to back for 8 s, and then face each other.
     rows = [
-        (t, name, side * (3 if t < 6 else 0.5), 0, 3.14 * ((side > 0) != (t < 6)))
+        (t, name, side * (3 if t < 8 else 0.5), 0, 3.14 * ((side > 0) != (t < 8)))
         for t in range(120)
         for name, side in (("ana", -1), (SCRIPT, 1))
     ]
     tracks = pd.DataFrame(rows, columns=["t", "id", "x", "y", "heading"])
     tracks.to_csv(tmp_path / "tracks.csv", index=False)
-    tracks.assign(group=["g" if t >= 6 else "" for t in tracks.t]).to_csv(
+    tracks.assign(group=["g" if t >= 8 else "" for t in tracks.t]).to_csv(
         tmp_path / "labels.csv", index=False
     )
     words = "testbed", "tracks.csv", "--labels", "labels.csv", "--perception", "labels", "--out", "run"
@@ -203,11 +203,15 @@ def test_a_report_of_a_history_tells_the_time_of_day_and_marks_what_was_not_agre
     with Recorder(tmp_path / "h.db") as recorder:
         for second in range(10):
             recorder.add(busy(noon + second))
-    ospace("report", tmp_path / "h.db", "-o", tmp_path / "r.html")
+    # Of the four labelled people, the history has one pair too many together: 2 * 1 / (1 + 2).
+    labels = pd.DataFrame({"t": noon + 4, "id": ["ana", "bo", "eli", "fay"], "group": ["g", "g", "", ""]})
+    labels.to_csv(tmp_path / "labels.csv")
+    ospace("report", "h.db", "--labels", "labels.csv", "-o", "r.html", cwd=tmp_path)
     tab.goto((tmp_path / "r.html").as_uri())
     expect(tab.locator("#subtitle")).to_have_text("1 January 2026, 12:00:00 to 12:00:09")
     expect(tab.locator(".situation.unagreed .chip")).to_have_text(["track-7", "track-9"])
     expect(tab.locator("#unplaced .chip")).to_have_text("hal")
+    expect(tab.locator("#scores tr", has_text="pair_f1")).to_contain_text("0.667")
     eventually(lambda: painted(tab, "#floor"))
 
 

@@ -1,8 +1,10 @@
 """Situations, contacts and the network, against counts made frame by frame."""
 
 import json
+import re
 from collections import Counter
 from itertools import combinations
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -153,3 +155,19 @@ def test_what_is_no_result_or_past_a_limit_or_from_another_day_is_refused(tmp_pa
         recorder.add(plain(5001, s="a b"))
     with pytest.raises(InputError, match="labels share no person, or no time"):
         report(tmp_path / "h.db", tmp_path / "r.html", labels=groups_of("g:ab"))
+
+
+def test_the_manuals_commands_and_example_run_as_written(tmp_path, ospace, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "watching.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    with Recorder("history.db") as recorder:
+        recorder.add(plain(0.5, s="ana bo cy"))
+        recorder.add(plain(7.5))
+    groups_of("g:ab", "g:ab").write("groups.csv")
+    groups_of("g:ab", ":ab").write("labels.csv")
+    Path("tracks.csv").write_text("t,id,x,y\n0,a,0,0\n0,b,1,0\n")
+    for line in re.findall(r"^ospace ((?:forget|report|export) .*)", manual, re.MULTILINE):
+        ospace(*line.split())
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    assert re.search(r"bo +cy +7\.0", capsys.readouterr().out)
+    assert list(nx.read_graphml("network.graphml")) == ["bo", "cy"]

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from staged_site import busy, plain
 
 from ospace.records import history as histories
-from ospace.records.errors import InputError
+from ospace.records.errors import InputError, OspaceError
 from ospace.records.history import forget
 from ospace.records.picture import Person, Picture
 from ospace.records.recorder import Recorder
@@ -194,6 +194,16 @@ def test_forget_leaves_the_bytes_as_if_the_person_had_never_come(path, tmp_path)
         assert query(path, f"SELECT * FROM {table}") == query(tmp_path / "never.db", f"SELECT * FROM {table}")
     with pytest.raises(InputError, match="nobody named 'Zebedee'"):
         forget(path, "Zebedee")
+
+
+def test_forget_also_empties_a_write_ahead_log_that_another_tool_began(path):
+    record(path, plain(T, s="ana Zebedee"), plain(T + 1))
+    with closing(sqlite3.connect(path)) as other:
+        other.executescript("PRAGMA journal_mode = WAL; SELECT * FROM people")
+        with pytest.raises(OspaceError, match="no other program has the file open"):
+            forget(path, "Zebedee")
+    forget(path, "Zebedee")
+    assert not any(b"Zebedee" in file.read_bytes() for file in path.parent.iterdir())
 
 
 def test_forget_erases_cues_on_either_side_and_keeps_what_was_not_agreed(path):
