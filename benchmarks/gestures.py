@@ -2,7 +2,7 @@
 
     python benchmarks/gestures.py [FOLDER [PART...]]
 
-Trains 14 default models and 25 networks, in about a quarter of an hour on one core. Models are kept in
+Trains 15 default models and 25 networks, in about a quarter of an hour on one core. Models are kept in
 FOLDER, if one is given, and a later run reuses them: empty it after any change to training.
 """
 

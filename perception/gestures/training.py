@@ -85,7 +85,7 @@ def fitter(clips: Sequence[Clip], method: str = "default", effort: float = 1.0) 
         epochs = max(1, round(EPOCHS * effort))
         return lambda allowed: DeepModel.fit(method, list(compress(clips, allowed)), epochs)
     share = effort * max(0.25, min(1, len(clips) / FULL_SET))
-    count, steps = 64 + int(LESSONS * min(share, 4)), 1 + int(STEPS * share)
+    count, steps = 64 + int(LESSONS * min(share, 4)), max(1, int(STEPS * share))
     staged = [stage(clips, count, paired=paired) for paired in (True, False)]
     if not any(staged):
         raise InputError("No clip shows enough of a body to learn from. Shoulders or hips must be in view.")
