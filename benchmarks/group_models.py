@@ -18,7 +18,7 @@ STANDING = ["salsa_poster", "cocktail_party", "coffeebreak_seq1"]
 WALKING = ["eth", "zara01", "zara02", "students03"]
 # coffeebreak_seq1 has only eight distinct groups, and the four walking sets are much alike.
 WEIGHTS = (
-    dict(zip(STANDING, [1, 1, 0.25], strict=True)) | dict.fromkeys(WALKING, 0.5) | {"parties": 3, "scenes": 1}
+    dict(zip(STANDING, [1, 1, 0.5], strict=True)) | dict.fromkeys(WALKING, 0.5) | {"parties": 5, "scenes": 1}
 )
 
 
@@ -56,8 +56,8 @@ def varied(name):
 
 
 def build(method, without=(), seed=0):
-    """The shipped recipe, less some recordings. `gmm` sees the real recordings only, as they are."""
-    names = [name for name in (WEIGHTS if method == "learned" else STANDING + WALKING) if name not in without]
+    """The shipped recipe, less some recordings. `gmm` sees only the standing ones, as they are."""
+    names = [name for name in (WEIGHTS if method == "learned" else STANDING) if name not in without]
     sets = [
         (each, WEIGHTS[name]) for name in names for each in varied(name)[: None if method == "learned" else 1]
     ]

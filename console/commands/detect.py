@@ -1,13 +1,17 @@
-import csv
 import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import click
 
 from ...perception.groups.classifier import CLASSIFIERS, make_classifier
-from ...perception.groups.detect import detect, detect_stream
+from ...perception.groups.detect import detect
 from ...perception.groups.settings import METHODS, GroupSettings, Method
+from ...perception.groups.stream import detect_feed
+from ...records.files import text_output
 from ...records.layout import Layout
-from ..options import layout_options, progress
+from ..options import check_distinct, layout_options, progress
 
 
 @click.command()
@@ -23,10 +27,18 @@ def command(
     tracks: str, output: str | None, method: Method, model: str | None, hindsight: bool, layout: Layout
 ) -> None:
     """Find who is with whom in a tracks file. With `-`, read the feed on standard input."""
-    groups = detect(
-        tracks, method, model, hindsight, layout, progress=lambda frames: progress(frames, "Detecting")
-    )
-    groups.write(output)
+    check_distinct([tracks, model], [output])
+    if tracks != "-":
+        detect(
+            tracks, method, model, hindsight, layout, progress=partial(progress, description="Detecting")
+        ).write(output)
+        return
+    if hindsight:
+        raise click.UsageError("--hindsight needs a recording, because a stream's future is unknown.")
+    classifier = make_classifier(GroupSettings(method=method, model=model))
+    # Ctrl-C is how a stream ends, so what was found by then is kept.
+    with text_output(output) as file, suppress(KeyboardInterrupt):
+        detect_feed(sys.stdin.buffer, file, classifier, layout)
 
 
 @click.command()
@@ -42,7 +54,8 @@ def train(data: tuple[str, ...], output: str, method: str, adapt: bool, seed: in
     """Fit a group model to folders that each hold tracks.csv and groups.csv."""
     from ...perception.groups import training
 
-    trained = training.train(data, method, adapt, layout, seed, lambda steps: progress(steps, "Training"))
+    check_distinct([Path(folder, name) for folder in data for name in ("tracks.csv", "groups.csv")], [output])
+    trained = training.train(data, method, adapt, layout, seed, partial(progress, description="Training"))
     trained.save(output)
     click.echo(f"Cross-validated in {training.FOLDS} blocks of time:")
     for name, scores in trained.scores.items():

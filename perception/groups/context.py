@@ -29,11 +29,13 @@ def context(ends: Indices, odds: Singles, people: int) -> Singles:
 
 def _by_matrix(ends: Indices, p: Singles, people: int) -> tuple[Singles, Singles]:
     """Each person's best link and total, and each pair's entry in the square of the matrix of links."""
-    cells = ends[0] * people + ends[1]
+    cells: Indices = ends[0] * people + ends[1]
     links = np.zeros((people, people), np.float32)
     links.put(cells, p)
     links = links + links.T
-    return np.array([np.maximum.reduce(links, initial=0), np.add.reduce(links)]), (links @ links).take(cells)
+    return np.array([np.maximum.reduce(links, initial=0), np.add.reduce(links)]), np.dot(links, links).take(
+        cells
+    )
 
 
 def _by_lists(ends: Indices, p: Singles, people: int) -> tuple[Singles, Singles]:
@@ -51,8 +53,8 @@ def _by_lists(ends: Indices, p: Singles, people: int) -> tuple[Singles, Singles]
     tries = count[ends[0]]
     pair = np.arange(len(p)).repeat(tries)
     first = np.arange(len(pair)) + (count.cumsum()[ends[0]] - tries.cumsum())[pair]
-    wanted = ends[1][pair] * people + friend[first]
-    second = cells[:-1].searchsorted(wanted)
+    wanted: Indices = ends[1][pair] * people + friend[first]
+    second: Indices = np.searchsorted(cells[:-1], wanted)
     return each, np.bincount(pair, link[first] * link[second] * (cells[second] == wanted), len(p)).astype(
         np.float32
     )

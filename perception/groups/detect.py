@@ -20,9 +20,6 @@ from .classifier import Classifier, make_classifier
 from .motion import Motion
 from .settings import GroupSettings, Method
 
-Found = dict[int, frozenset[str]]
-"""The groups of two or more, each under a number that lasts as long as its situation."""
-
 STRETCH_S, LOOK_AHEAD_S = 60.0, 20.0
 """Hindsight goes back over one stretch at a time, from this far past its end, so that memory stays flat."""
 
@@ -42,15 +39,6 @@ def detect(
     tracks = read_tracks(tracks, layout)
     frames = (frame for _, frame in zip(progress(range(len(tracks))), tracks.frames(), strict=True))
     return Groups.of(tracks, map(Grouper().update, opinions(frames, classifier, hindsight)))
-
-
-def detect_stream(
-    frames: Iterable[Frame], classifier: Classifier | None = None
-) -> Iterator[tuple[Frame, Found]]:
-    """Each frame with its groups, as soon as it has arrived."""
-    classifier, motion, grouper = classifier or make_classifier(GroupSettings()), Motion(), Grouper()
-    for frame in frames:
-        yield frame, grouper.update(classifier.judge(motion.follow(frame)))
 
 
 def opinions(

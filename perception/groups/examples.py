@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...records.errors import InputError
 from ...records.files import AnyPath
@@ -58,19 +59,23 @@ class Variation(Struct, frozen=True):
     """The share of people who are left out of each episode."""
     stills: bool = False
     """Every frame stands alone, with no past."""
+    mix_ups: float = 0.0
+    """The share of frames in which the tracker hands the ids out anew."""
 
     def of(self, frame: Frame, gone: set[str], rng: np.random.Generator) -> Frame:
         rows = [row for row, person in enumerate(frame.ids) if person not in gone]
-        body, head = np.array([frame.heading, frame.head_heading])[:, rows] + rng.normal(
-            0, self.wobble, len(rows)
-        )
+        wobble = rng.normal(0, self.wobble, len(rows))
+        body: Floats = frame.heading[rows] + wobble
+        head: Floats = frame.head_heading[rows] + wobble
         if self.heading == "head":
             body = np.where(np.isnan(head), body, head)
         elif self.heading == "four-way":
             body = np.round(body / (np.pi / 2)) * (np.pi / 2)
         xy = self.scale * frame.xy[rows] + rng.normal(0, self.noise, (len(rows), 2))
         headings = None if self.heading == "none" else body, head if self.heading == "both" else None
-        return Frame.of(frame.t, [frame.ids[row] for row in rows], xy, *headings)
+        return replace(
+            Frame.of(frame.t, [frame.ids[row] for row in rows], xy, *headings), age=frame.age[rows]
+        )
 
 
 VARIATIONS = (
@@ -84,6 +89,7 @@ VARIATIONS = (
     Variation(period=0.35, scale=1.15, noise=0.05, heading="none", absent=0.2),
     Variation(period=0.95, scale=0.85, noise=0.1, heading="none"),
     Variation(period=0.95, scale=1.05, wobble=0.15, heading="body", absent=0.15, stills=True),
+    Variation(period=2.5, wobble=0.2, noise=0.05, heading="head", mix_ups=0.5),
 )
 
 
@@ -99,6 +105,10 @@ class Examples(NamedTuple):
     ends: Indices
     """Shape (pairs, 2)."""
 
+    @property
+    def people(self) -> int:
+        return int(self.ends.max(initial=0)) + 1
+
 
 def examples(recording: Recording, variation: Variation, rng: np.random.Generator) -> Examples:
     frame_of = recording.tracks.times.searchsorted(recording.labels.times + SLACK_S) - 1
@@ -110,17 +120,27 @@ def examples(recording: Recording, variation: Variation, rng: np.random.Generato
     for frame, groups in _varied(recording.tracks, labels, variation, rng):
         if variation.stills:
             watchers = Motion(quiet=True), PairFeatures(), RangeFeatures()
+        ids = frame.ids
+        if rng.random() < variation.mix_ups:
+            frame = replace(frame, ids=rng.permutation(np.array(ids, object)).tolist())
         frame = watchers[0].follow(frame)
         near, keys = neighbours(points(frame.xy), REACH), keys_of(frame.ids)
         features, ends = watchers[1].of(frame, near), near.ends
         directed = (3 * keys[ends] + keys[ends[::-1]]).T.ravel()
         ranges = watchers[2].of(frame.t, directed, ends.T.ravel(), near.distance.repeat(2))
         if groups:
-            names = np.array([groups.get(person, "") for person in frame.ids], object)[ends]
-            known = np.array([person in groups for person in frame.ids], bool)[ends].all(axis=0)
+            names = np.array([groups.get(person, "") for person in ids], object)[ends]
+            known = np.array([person in groups for person in ids], bool)[ends]
             together = ((names[0] == names[1]) & (names[0] != "")).astype(np.float32)
-            rows = np.full(len(known), frame.t), together, features.T, ranges.T.reshape(-1, 2, len(ranges))
-            found.append(Examples(*(part[known] for part in (*rows, geometry(frame, near), ends.T + people))))
+            each = Examples(
+                np.full(len(together), frame.t),
+                together,
+                features.T,
+                ranges.T.reshape(-1, 2, len(ranges)),
+                geometry(frame, near),
+                ends.T + people,
+            )
+            found.append(Examples._make(part[known[0] & known[1]] for part in each))
             people += len(frame.ids)
     if not found:
         raise InputError(f"No label in {recording.name} is at the time of a frame. Put both on one clock.")
@@ -144,7 +164,7 @@ def _varied(
             last = t
     useful = [indices for indices in episodes.values() if not labels.keys().isdisjoint(indices)]
     chosen: dict[int, int] = {}
-    for number in rng.permutation(len(useful)).tolist():
+    for number in map(int, rng.permutation(len(useful))):
         if len(chosen) < MAX_FRAMES:
             chosen |= dict.fromkeys(useful[number], number)
     episode, gone = -1, set[str]()

@@ -16,7 +16,7 @@ REACH = 3.5
 STRIDE = 0.7
 """How far ahead of a person their vote for the o-space lies."""
 SPANS = np.array([[1.5], [8.0]], np.float32)
-"""The time constants of the running means, in seconds. Longer ones learned the habits of single recordings."""
+"""The running means' time constants, in seconds. Longer ones carry over worse to other recordings."""
 TOP_SPEED = 2.0
 
 _SIDES = np.array([[1], [-1]], np.float32)

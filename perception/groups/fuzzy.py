@@ -45,7 +45,9 @@ class Fuzzy:
         left = np.where(linked, self._settings.window, self._linked_until.values[rows] - elapsed)
         self._linked_until.values[rows] = left
         pairs = np.array(_closure(near.ends[:, linked | (left > 0)].T.tolist()), np.intp).reshape(-1, 2)
-        return PairOpinions(frame.ids, *pairs.T, np.full(len(pairs), BELIEF), np.zeros(len(pairs)))
+        return PairOpinions(
+            frame.ids, pairs[:, 0], pairs[:, 1], np.full(len(pairs), BELIEF), np.zeros(len(pairs))
+        )
 
 
 def _closure(links: list[list[int]]) -> list[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""The protocol paper's classifier: Gaussian mixtures over distance and shoulder angles, one frame at a time."""
+"""The protocol paper's classifier: Gaussian mixtures over distance and shoulder angles, frame by frame."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .opinions import pair_opinions
 
 
 def geometry(frame: Frame, near: Neighbours) -> Floats:
-    """For each pair: its distance, and the smaller and larger turn that would face one person to the other."""
+    """For each pair: its distance, and how far each would turn to face the other, the smaller first."""
     z, (a, b) = points(frame.xy), near.ends
     heading = np.where(np.isnan(frame.heading), frame.head_heading, frame.heading)
     turns = np.abs(np.angle(np.array([z[b] - z[a], z[a] - z[b]]) * np.exp(-1j * heading[near.ends])))
@@ -20,7 +20,7 @@ def geometry(frame: Frame, near: Neighbours) -> Floats:
 
 
 def log_density(mixture: list[Singles], x: Floats) -> Floats:
-    """`mixture` is the weights, means and variances of its components. What is NaN in `x` is integrated out."""
+    """`mixture` is its components' weights, means and variances. What is NaN in `x` is integrated out."""
     weights, means, variances = mixture
     terms = (x[:, None] - means) ** 2 / variances + np.log(2 * np.pi * variances)
     return np.logaddexp.reduce(np.log(weights) - np.nansum(terms, axis=2) / 2, axis=1)

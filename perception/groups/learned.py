@@ -17,9 +17,14 @@ log = logging.getLogger(__name__)
 
 FAULTS = {
     "alike": "Everyone has the very same heading, so it counts as missing.",
-    "discordant": "By their headings, people who stand close do not face each other, so headings are left out "
-    "while that lasts. They should be radians counter-clockwise from +x: see --angles.",
+    "discordant": "By their headings, people who stand close do not face each other, so headings are left "
+    "out while that lasts. They should be radians counter-clockwise from +x: see --angles.",
 }
+
+
+def pair_probabilities(model: Model, features: Singles, ends: Indices, people: int) -> Singles:
+    around = context(ends, log_odds(model["first"], features), people)
+    return probability(log_odds(model["second"], features, around))
 
 
 class Learned:
@@ -31,8 +36,7 @@ class Learned:
         """The pairs within reach, and how likely each is to be together."""
         near = neighbours(points(frame.xy), REACH)
         features = self._features.of(frame, near)
-        around = context(near.ends, log_odds(self._model["first"], features), len(frame.ids))
-        return near.ends, probability(log_odds(self._model["second"], features, around))
+        return near.ends, pair_probabilities(self._model, features, near.ends, len(frame.ids))
 
     def judge(self, frame: Frame) -> PairOpinions:
         ends, p = self.probabilities(frame)

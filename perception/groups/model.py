@@ -9,12 +9,19 @@ import numpy as np
 from ...records.errors import InputError
 from ...records.files import AnyPath
 from ..modelfile import SHIPPED, load_model, save_model
+from . import context
+from .features import PairFeatures, RangeFeatures
 from .network import Singles
 
 FEATURES_VERSION = 1
 """Rises whenever a feature changes its meaning, because older models would then be silently wrong."""
 FILES = {"learned": SHIPPED / "groups.npz", "gmm": SHIPPED / "groups_gmm.npz"}
 PARTS = {"learned": ("first", "second", "ranges"), "gmm": ("together", "apart")}
+_INPUTS = {
+    "first": PairFeatures.COUNT,
+    "second": PairFeatures.COUNT + context.FEATURES,
+    "ranges": RangeFeatures.COUNT,
+}
 
 Model = Mapping[str, list[Singles]]
 """The matrices of each part."""
@@ -47,12 +54,16 @@ def _read(path: Path, method: str) -> Model:
     model = {
         part: [arrays[name] for name in sorted(arrays) if name.startswith(part)] for part in PARTS[method]
     }
-    if not all(_sound(matrices) for matrices in model.values()):
+    if not all(_sound(part, matrices) for part, matrices in model.items()):
         raise InputError(f"{path} is damaged. Make it again with `ospace train groups`.")
     return model
 
 
-def _sound(matrices: Sequence[Singles]) -> bool:
-    return bool(matrices) and all(
-        m.dtype == np.float32 and m.ndim == 2 and np.isfinite(m).all() for m in matrices
-    )
+def _sound(part: str, matrices: Sequence[Singles]) -> bool:
+    if not all(m.dtype == np.float32 and m.ndim == 2 and np.isfinite(m).all() for m in matrices):
+        return False
+    if part in _INPUTS:
+        given = [_INPUTS[part], *(len(matrix) for matrix in matrices)]
+        return given == [*(matrix.shape[1] - 1 for matrix in matrices), 1]
+    components = matrices[0].shape[1] if matrices else 0
+    return [m.shape for m in matrices] == [(1, components), (components, 3), (components, 3)]

@@ -23,6 +23,8 @@ STUCK_M, STUCK_S = 1.5, 60.0
 """A heading is stuck if it has never changed while its person went this far, or stirred for this long."""
 STRIDE_M, STRIDE_S = 1.2, 3.5
 """Walking is going this far in a fairly straight line within this time. Tracker noise seldom does."""
+RUNNING = 2.5
+"""Metres a second. Anything faster is more likely the tracker mixing people up."""
 ASKEW = radians(35)
 """A smaller offset is left alone: people do not look exactly where they walk."""
 
@@ -119,7 +121,7 @@ class _Person:
         self._path += step
         self._steps += 1
         gone = self.place - self._start
-        if self.t - self._started > STRIDE_S:
+        if self.t - self._started > STRIDE_S or abs(self.velocity) > RUNNING:
             self._set_off()
         elif self._steps > 2 and abs(gone) > STRIDE_M:
             if abs(gone) > 0.75 * self._path > 0:

@@ -13,13 +13,13 @@ Network = list[Singles]
 
 BATCH = 512
 RATE = 0.01
-DECAY = 0.5
+DECAY, ADAPTING_DECAY = 0.5, 0.1
 """How hard weights are pulled to zero, or to the model that is being adapted. Higher fits less closely."""
 
 
 def log_odds(network: Network, *rows: Singles) -> Singles:
     """The input is the blocks of `rows`, one under the other. Each column is a sample."""
-    return (network[-1] @ _layers(network, rows)[-1])[0]
+    return np.dot(network[-1][0], _layers(network, rows)[-1])
 
 
 def probability(odds: Singles) -> Singles:
@@ -42,11 +42,11 @@ def _layers(network: Network, rows: tuple[Singles, ...]) -> list[Singles]:
 def gradients(network: Network, x: Singles, y: Singles) -> Network:
     """Of the mean cross-entropy."""
     layers = _layers(network, (x,))
-    error = (probability(network[-1] @ layers[-1]) - y) / np.float32(len(y))
-    found = [error @ layers[-1].T]
+    error: Singles = (probability(np.dot(network[-1], layers[-1])) - y) / np.float32(len(y))
+    found: Network = [np.dot(error, layers[-1].T)]
     for index in range(len(network) - 1, 0, -1):
         error = np.dot(network[index][:, :-1].T, error) * (layers[index][:-1] > 0)
-        found.insert(0, error @ layers[index - 1].T)
+        found.insert(0, np.dot(error, layers[index - 1].T))
     return found
 
 
@@ -66,18 +66,19 @@ def fit(
     if isinstance(start, tuple):
         sizes = pairwise([samples.shape[1], *start, 1])
         network = [rng.normal(0, n**-0.5, (m, n + 1)).astype(np.float32) for n, m in sizes]
-        anchor = [np.zeros_like(matrix) for matrix in network]
+        anchor, decay = [np.zeros_like(matrix) for matrix in network], DECAY
     else:
-        anchor = _rescaled(start, -mean / spread, 1 / spread)
+        anchor, decay = _rescaled(start, -mean / spread, 1 / spread), ADAPTING_DECAY
         network = [matrix.copy() for matrix in anchor]
     moments = [(np.zeros_like(matrix), np.zeros_like(matrix)) for matrix in network]
     for step, batch in enumerate(batches):
         pace = RATE * min((step + 1) / 100, 1 - step / steps)
-        found = gradients(network, ((samples.take(batch, axis=0) - mean) / spread).T, labels[batch])
+        x = (samples.take(batch, axis=0) - mean) / spread
+        found = gradients(network, x.T, labels[batch])
         for matrix, home, gradient, (first, second) in zip(network, anchor, found, moments, strict=True):
             first += 0.1 * (gradient - first)
             second += max(0.01, 1 / (step + 1)) * (gradient**2 - second)
-            matrix -= pace * (first / (np.sqrt(second) + 1e-6) + DECAY * (matrix - home))
+            matrix -= pace * (first / (np.sqrt(second) + 1e-6) + decay * (matrix - home))
     return _rescaled(network, mean, spread)
 
 

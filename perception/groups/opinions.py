@@ -1,6 +1,7 @@
 """From a probability that two people are together to an opinion."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...consensus.pairs import APART, PairOpinions
 from ...records.pose import Floats, Frame, Indices
@@ -22,8 +23,8 @@ def masses(p: Singles | Floats, doubt: Floats | float) -> tuple[Floats, Floats]:
     return np.maximum(2 * p - 1 + disbelief, 0), disbelief
 
 
-def pair_opinions(frame: Frame, ends: Indices, p: Singles | Floats, blind: Floats) -> PairOpinions:
-    """`blind` is 1 for each person whose heading was not used."""
+def pair_opinions(frame: Frame, ends: Indices, p: Singles | Floats, blind: NDArray[np.bool_]) -> PairOpinions:
+    """`blind` holds for each person whose heading was not used."""
     (listed,) = (p > APART.expectation).nonzero()
     a, b = ends.take(listed, axis=1)
     doubt = DOUBT / 2 + BLIND_DOUBT * blind + STALE_DOUBT * np.abs(frame.age)

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...records.errors import InputError
 from ...records.files import AnyPath
 from ...records.groups import Groups
 from ...records.layout import Layout
 from ...records.pose import Floats
-from ...records.score import evaluate
+from ...records.score import SLACK_S, evaluate
 from .classifier import CLASSIFIERS
 from .context import context
 from .detect import detect
 from .examples import VARIATIONS, Examples, Recording, examples
+from .learned import pair_probabilities
 from .model import Model, load, save
 from .network import Singles, fit, log_odds
 
@@ -23,7 +25,11 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 HIDDEN = {"first": (32, 16), "second": (32, 16), "ranges": (16,)}
-STEPS = 1500
+STEPS, ADAPTING_STEPS = 3000, 2000
+AS_IT_IS = 3
+"""How many variations a recording counts for as it is, since that is what the user's own sensor gives."""
+SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+"""How far a model may go from its start towards the adapted one. Few labels are soon learned by heart."""
 COMPONENTS = 8
 MIN_PAIRS = 40
 FOLDS = 5
@@ -74,20 +80,55 @@ def train(
     def fitted(held_out: int | None) -> Model:
         weighted: list[tuple[Examples, Floats]] = []
         for each, (recording, variation) in zip(sets, cases, strict=True):
-            # The recording as it is counts as much as all its variations: it is the user's own sensor.
-            weight = np.full(
-                len(each.t), (len(variations) if variation is variations[0] else 1) / max(len(each.t), 1)
-            )
-            if held_out is not None:
-                first, last = _block(recording, held_out)[[0, -1]]
-                margin = min(MARGIN_S, (last - first) / 4) + 1e-3
-                weight[(each.t > first - margin) & (each.t < last + margin)] = 0
-            weighted.append((each, weight))
+            weight = (AS_IT_IS if variation is variations[0] else 1) / max(len(each.t), 1)
+            left_out = _within(each.t, recording, held_out, MARGIN_S)
+            weighted.append((each, np.where(left_out, 0, weight)))
         return fit_gmm(weighted, rng) if method == "gmm" else fit_learned(weighted, rng, start)
 
     model = fitted(None)
     folds = [fitted(fold) for fold in progress(range(FOLDS))]
+    if start:
+        plain = list(zip(sets[:: len(variations)], recordings, strict=True))
+        losses = np.array(
+            [
+                [_loss(_blend(start, each, share), plain, fold) for share in SHARES]
+                for fold, each in enumerate(folds)
+            ]
+        )
+        total = losses.sum(axis=0)
+        model = _blend(start, model, SHARES[total.argmin()])
+        # A block has no say in the share that it is scored with.
+        folds = [
+            _blend(start, each, SHARES[(total - own).argmin()])
+            for each, own in zip(folds, losses, strict=True)
+        ]
     return Trained(method, model, {each.name: _held_out_scores(each, method, folds) for each in recordings})
+
+
+def _blend(start: Model, adapted: Model, share: float) -> Model:
+    return {
+        part: [
+            old + np.float32(share) * (new - old) for old, new in zip(start[part], adapted[part], strict=True)
+        ]
+        for part in start
+    }
+
+
+def _loss(model: Model, plain: Sequence[tuple[Examples, Recording]], fold: int) -> float:
+    """The squared error of the probabilities in this block of each recording."""
+    loss = 0.0
+    for each, recording in plain:
+        p = pair_probabilities(model, each.features.T, each.ends.T, each.people)
+        loss += np.sum((p - each.together) ** 2 * _within(each.t, recording, fold)) / max(len(p), 1)
+    return float(loss)
+
+
+def _within(t: Floats, recording: Recording, fold: int | None, margin: float = 0.0) -> NDArray[np.bool_]:
+    if fold is None:
+        return np.zeros(len(t), bool)
+    first, last = _block(recording, fold)[[0, -1]]
+    margin = min(margin, (last - first) / 4) + SLACK_S
+    return (t > first - margin) & (t < last + margin)
 
 
 def _block(recording: Recording, fold: int) -> Floats:
@@ -100,7 +141,7 @@ def _held_out_scores(recording: Recording, method: str, folds: Sequence[Model]) 
     frames: list[tuple[float, dict[str, str]]] = []
     tracks, before = recording.tracks, -np.inf
     for fold, model in enumerate(folds):
-        first, last = _block(recording, fold)[[0, -1]] + 1e-3
+        first, last = _block(recording, fold)[[0, -1]] + SLACK_S
         stretch = tracks.take((tracks.t > first - WARM_UP_S) & (tracks.t <= last))
         found = detect(stretch, classifier=CLASSIFIERS[method](model))
         frames += [frame for frame in found.frames() if frame[0] > before]
@@ -113,12 +154,12 @@ def fit_learned(weighted: Weighted, rng: np.random.Generator, start: Model | Non
     together, weights = _labels(weighted)
 
     def fitted(part: str, samples: Singles, copies: int = 1) -> list[Singles]:
-        origin = start[part] if start else HIDDEN[part]
-        return fit(samples, together.repeat(copies), weights.repeat(copies), origin, STEPS, rng)
+        origin, steps = (start[part], ADAPTING_STEPS) if start else (HIDDEN[part], STEPS)
+        return fit(samples, together.repeat(copies), weights.repeat(copies), origin, steps, rng)
 
     features = np.concatenate([each.features for each in sets])
     first = fitted("first", features)
-    around = [context(e.ends.T, log_odds(first, e.features.T), e.ends.max(initial=0) + 1).T for e in sets]
+    around = [context(e.ends.T, log_odds(first, e.features.T), e.people).T for e in sets]
     second = fitted("second", np.hstack([features, np.concatenate(around)]))
     ranges = np.concatenate([each.ranges for each in sets])
     return {
@@ -145,7 +186,11 @@ def fit_gmm(weighted: Weighted, rng: np.random.Generator) -> Model:
             samples
         )
         prior = weights[rows].sum() / weights.sum()
-        arrays = prior * np.asarray(mixture.weights_)[None], mixture.means_, mixture.covariances_
+        arrays = (
+            prior * np.array([mixture.weights_]),
+            np.array(mixture.means_),
+            np.array(mixture.covariances_),
+        )
         model[part] = [np.asarray(array, np.float32) for array in arrays]
     return model
 

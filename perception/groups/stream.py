@@ -1,0 +1,61 @@
+"""Groups from a live feed, written frame by frame."""
+
+import csv
+import logging
+from collections.abc import Iterable, Iterator
+from typing import IO, TextIO
+
+from ...consensus.grouping import Grouper
+from ...records.errors import InputError
+from ...records.feed import Feed, Observation, lines
+from ...records.layout import Layout
+from ...records.pose import Frame
+from ...records.stream import feed_frames
+from .classifier import Classifier, make_classifier
+from .motion import Motion
+from .settings import GroupSettings
+
+log = logging.getLogger(__name__)
+
+MAX_COMPLAINTS = 20
+
+
+def detect_stream(
+    frames: Iterable[Frame], classifier: Classifier | None = None
+) -> Iterator[tuple[Frame, dict[int, frozenset[str]]]]:
+    """Each frame with its groups of two or more, by a number that lasts as long as the situation."""
+    classifier, motion, grouper = classifier or make_classifier(GroupSettings()), Motion(), Grouper()
+    for frame in frames:
+        yield frame, grouper.update(classifier.judge(motion.follow(frame)))
+
+
+def detect_feed(
+    feed: IO[bytes], output: TextIO, classifier: Classifier | None = None, layout: Layout | None = None
+) -> None:
+    """Read JSON lines, and write a groups file that is flushed after every frame."""
+    writer = csv.writer(output, lineterminator="\n")
+    frames = feed_frames(_observations(feed, Feed(layout)))
+    writer.writerow(["t", "id", "group"])
+    for frame, groups in detect_stream(frames, classifier):
+        number = {person: number for number, members in groups.items() for person in members}
+        writer.writerows([frame.t, person, number.get(person, "")] for person in frame.ids)
+        output.flush()
+
+
+def _observations(stream: IO[bytes], feed: Feed) -> Iterator[Observation]:
+    """A bad line is reported and skipped. A feed with no position at all is an error."""
+    skipped, placed, number = 0, False, 0
+    for number, line in lines(stream):
+        try:
+            seen = feed.parse(line)
+        except InputError as error:
+            skipped += 1
+            if skipped <= MAX_COMPLAINTS or skipped % 1000 == 0:
+                log.warning("Feed line %d: %s Skipped it (%d so far).", number, error, skipped)
+            continue
+        placed = placed or any(each.x is not None for each in seen)
+        yield from seen
+    if number and not placed:
+        raise InputError(
+            'The feed gave no position. Send lines like {"id": "bo", "x": 1.0, "y": 2.5}, or name a file.'
+        )

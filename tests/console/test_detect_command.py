@@ -1,0 +1,73 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from formations import circle, recorded
+
+from ospace.records.groups import Groups
+
+ROOM = circle(["007", "Zoë", 'a,"b"']) | {"far": (9, 9, 1.0)}
+
+
+def feed(times):
+    lines = (
+        {"t": t, "id": name, "x": x, "y": y, "heading": h} for t in times for name, (x, y, h) in ROOM.items()
+    )
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def rows(text):
+    return sorted((float(row["t"]), row["id"], row["group"]) for row in csv.DictReader(text.splitlines()))
+
+
+def test_a_file_and_a_stream_give_the_same_groups_and_a_bad_line_is_skipped(ospace, tmp_path):
+    recorded(ROOM, 3, 1).write(tmp_path / "tracks.csv")
+    expected = sorted((t, name, "" if name == "far" else "1") for t in range(4) for name in ROOM)
+    assert rows(ospace("detect", tmp_path / "tracks.csv").stdout) == expected
+    streamed = ospace("detect", "-", input=feed([0, 1]) + "{oops\n" + feed([2, 3]))
+    assert rows(streamed.stdout) == expected
+    assert "Feed line 9" in streamed.stderr
+
+
+@pytest.mark.parametrize("to_file", [False, True])
+def test_a_stream_answers_before_it_ends_and_keeps_its_result_when_stopped(to_file, tmp_path):
+    command = [sys.executable, "-P", "-m", "ospace.console", "detect", "-", *["-o", "out.csv"] * to_file]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, cwd=tmp_path, encoding="utf-8", **pipes) as child:
+        child.stdin.write(feed([0, 1]) + "oops\n")
+        child.stdin.flush()
+        assert "Feed line 9" in child.stderr.readline()
+        text = "" if to_file else "".join(child.stdout.readline() for _ in range(5))
+        child.send_signal(signal.SIGTERM)
+        assert child.wait() == 0
+    assert len(rows(text or (tmp_path / "out.csv").read_text("utf-8"))) == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["detect", "-", "--hindsight"], "needs a recording"),
+        (["detect", "-"], "no position"),
+        (["detect", "tracks.csv", "--model", "tracks.csv"], "not an ospace model"),
+        (["detect", "tracks.csv", "-o", "tracks.csv"], "would replace"),
+        (["train", "groups", ".", "-o", "m.npz"], "groups.csv"),
+    ],
+)
+def test_bad_usage_names_its_cause(ospace, tmp_path, arguments, cause):
+    recorded(ROOM, 3, 1).write(tmp_path / "tracks.csv")
+    assert cause in ospace(*arguments, status=2, cwd=tmp_path, input="t,id,x,y\n").stderr
+
+
+def test_a_trained_model_is_scored_and_detect_reads_it(ospace, tmp_path):
+    tracks = recorded(circle("abc") | circle("de", 2.5), 60, 1)
+    tracks.write(tmp_path / "tracks.csv")
+    Groups.of(tracks, [{1: "abc", 2: "de"}] * len(tracks)).write(tmp_path / "groups.csv")
+    assert (
+        "f1_exact 1.000"
+        in ospace("train", "groups", ".", "-o", "m.npz", "--method", "gmm", cwd=tmp_path).stdout
+    )
+    found = ospace("detect", "tracks.csv", "--method", "gmm", "--model", "m.npz", cwd=tmp_path).stdout
+    assert rows(found) == rows((tmp_path / "groups.csv").read_text())
