@@ -177,26 +177,34 @@ def pairs_in(groups):
         yield {(a, b) for a in frame for b in frame if a < b and frame[a] and frame[a] == frame[b]}
 
 
+def false_pairs(found, truth, near=25):
+    """Summed over frames: all of them, and those of people who are not together within `near` frames either."""
+    true = list(pairs_in(truth))
+    wrong = [(k, pair) for k, pairs in enumerate(pairs_in(found)) for pair in pairs - true[k]]
+    around = (any(pair in each for each in true[max(k - near, 0) : k + near + 1]) for k, pair in wrong)
+    return len(wrong), len(wrong) - sum(around)
+
+
 def scenes():
     """The protocol paper's two experiments, with the shipped models. `learned` has seen other scenes."""
 
-    def row(people, share):
+    def rows(people, share):
         scene = generate(people, 15, 50, seed=1, moving_share=share, rate=2.5)
-        cells = [people, str(share)]
         for method in CLASSIFIERS:
             found = detect(scene.tracks, method)
-            scores, both = (
-                evaluate(scene.groups, found),
-                zip(pairs_in(found), pairs_in(scene.groups), strict=True),
+            scores = evaluate(scene.groups, found)
+            yield (
+                people,
+                str(share),
+                f"`{method}`",
+                *false_pairs(found, scene.groups),
+                scores["ari"],
+                scores["jaccard"],
             )
-            cells += [sum(len(ours - true) for ours, true in both), scores["ari"], scores["jaccard"]]
-        return cells
 
     cases = [(10, 0.3), (20, 0.3), (30, 0.3), (20, 0.0), (20, 0.5), (20, 1.0)]
-    header = [
-        f"`{method}` {figure}" for method in CLASSIFIERS for figure in ("false pairs", "ARI", "Jaccard")
-    ]
-    table(["people", "share of groups that move", *header], (row(*case) for case in cases))
+    header = ["people", "groups that move", "method", "false pairs", "of strangers", "ARI", "Jaccard"]
+    table(header, (row for case in cases for row in rows(*case)))
 
 
 def seconds(work):

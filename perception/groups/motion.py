@@ -21,10 +21,10 @@ GAP_S = 8.0
 FORGET_S = 300.0
 STUCK_M, STUCK_S = 1.5, 60.0
 """A heading is stuck if it has never changed while its person went this far, or stirred for this long."""
-STRIDE_M, STRIDE_S = 1.2, 3.5
-"""Walking is going this far in a fairly straight line within this time. Tracker noise seldom does."""
-RUNNING = 2.5
-"""Metres a second. Anything faster is more likely the tracker mixing people up."""
+STRIDE_M, STRIDE_S = 0.7, 3.5
+"""Walking is going this far in a fairly straight line within this time."""
+STRIDE_JITTERS = 3.5
+"""A stride is also this many times a sample's usual distance from where it was expected."""
 ASKEW = radians(35)
 """A smaller offset is left alone: people do not look exactly where they walk."""
 
@@ -73,7 +73,7 @@ class _Person:
         self.fault, self.sign, self.offset = "", 1, 0.0
         self._first, self._origin, self._stirred, self._turned = nan, place, 0.0, False
         self._along = self._mirrored = 0j
-        self._strides = 0.0
+        self._strides, self._jitter = 0.0, 0.4
         self._restart()
 
     def _restart(self) -> None:
@@ -83,7 +83,7 @@ class _Person:
         self._set_off()
 
     def _set_off(self) -> None:
-        self._start, self._started, self._faced, self._path, self._steps = self.place, self.t, 0j, 0.0, 0
+        self._start, self._started, self._faced, self._path, self._steps = self._quick, self.t, 0j, 0.0, 0
 
     def see(self, t: float, place: complex, heading: float) -> None:
         elapsed = t - self.t
@@ -91,10 +91,13 @@ class _Person:
             self._watch_for_a_turn(elapsed, place, heading)
         if abs(elapsed) < 1e-5:  # a held pose, seen again
             return
+        surprise = abs(place - self.place - self.velocity * elapsed)
         self.t, self.place = t, place
         if not 0 < elapsed < GAP_S:
             self._restart()
             return
+        if not isnan(surprise):
+            self._jitter += 0.08 * (surprise - self._jitter)
         quick, slow = exp(-elapsed / QUICK_S), exp(-elapsed / SLOW_S)
         self._quick, self._slow = place + quick * (self._quick - place), place + slow * (self._slow - place)
         self._quick_lag, self._slow_lag = (
@@ -120,10 +123,10 @@ class _Person:
         self._faced += rect(step, heading)
         self._path += step
         self._steps += 1
-        gone = self.place - self._start
-        if self.t - self._started > STRIDE_S or abs(self.velocity) > RUNNING:
+        gone = self._quick - self._start
+        if self.t - self._started > STRIDE_S:
             self._set_off()
-        elif self._steps > 2 and abs(gone) > STRIDE_M:
+        elif self._steps > 2 and abs(gone) > max(STRIDE_M, STRIDE_JITTERS * self._jitter):
             if abs(gone) > 0.75 * self._path > 0:
                 self._compare(self._faced / self._path, gone / abs(gone))
             self._set_off()

@@ -68,7 +68,9 @@ def test_someone_who_stands_still_keeps_a_steady_heading():
     assert followed(played({"a": (1, 2, 0.3)}, 200, 1))[-1].heading[0] == 0.3
 
 
-@pytest.mark.parametrize(("noise", "period"), [(0.2, 1 / 15), (0.2, 1), (2, 1)])
+@pytest.mark.parametrize(
+    ("noise", "period"), [(0.2, 1 / 15), (0.2, 0.4), (0.3, 0.2), (0.2, 1), (2, 0.2), (2, 1)]
+)
 def test_tracker_noise_and_unrelated_stills_are_not_taken_for_walking(noise, period):
     rng = np.random.default_rng(0)
     frames = played(lambda _: {"a": (*rng.normal(0, noise, 2), rng.normal(1, 0.2))}, 300, period)
