@@ -178,7 +178,7 @@ def pairs_in(groups):
 
 
 def false_pairs(found, truth, near=25):
-    """Summed over frames: all of them, and those of people who are not together within `near` frames either."""
+    """Summed over frames: all, and those of people who are not together within `near` frames either."""
     true = list(pairs_in(truth))
     wrong = [(k, pair) for k, pairs in enumerate(pairs_in(found)) for pair in pairs - true[k]]
     around = (any(pair in each for each in true[max(k - near, 0) : k + near + 1]) for k, pair in wrong)

@@ -19,6 +19,8 @@ class Party:
         self.room = self.spacing * np.sqrt(n) * rng.uniform(0.2, 0.9)
         self.usual_size, self.alone = rng.uniform(2, 6.5), rng.uniform(0, 0.8) ** 3
         self.openness, self.ragged = rng.uniform(0, 1), rng.uniform(0.05, 0.25)
+        if rng.random() < 0.08:  # a large, orderly circle
+            self.usual_size, self.openness = rng.uniform(9, 16), 0.2 * self.openness
         sizes = np.where(rng.random(n) < self.alone, 1, 2 + rng.poisson(self.usual_size - 2, n))
         self.group = np.repeat(np.arange(n), sizes)[:n]
         self.place, self.focus = np.full(n, 1e3 + 0j), np.full(n, 1e3 + 0j)
@@ -88,7 +90,7 @@ class Party:
             np.exp(rng.uniform(np.log(60), np.log(600))),
         )
         askew, glancing = rng.uniform(0.1, 0.5), rng.uniform(0, 0.85) ** 2
-        swaying, jitter = rng.uniform(0.02, 0.15), rng.uniform(0, 0.35) ** 2
+        swaying, jitter = rng.uniform(0, 0.4) ** 2, rng.uniform(0, 0.5) ** 3
         kept = np.exp(-period / np.array([[20], [20], [30], [1.5]]))
         whims, z, arrived = rng.normal(0, 1, (4, n)), self.place.copy(), np.ones(n, bool)
         ids = [str(person) for person in range(n)]

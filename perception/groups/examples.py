@@ -90,6 +90,7 @@ VARIATIONS = (
     Variation(period=0.95, scale=0.85, noise=0.1, heading="none"),
     Variation(period=0.95, scale=1.05, wobble=0.15, heading="body", absent=0.15, stills=True),
     Variation(period=2.5, wobble=0.2, noise=0.05, heading="head", mix_ups=0.5),
+    Variation(period=0.35, heading="none"),
 )
 
 

@@ -18,6 +18,9 @@ STRIDE = 0.7
 SPANS = np.array([[1.5], [8.0]], np.float32)
 """The running means' time constants, in seconds. Longer ones carry over worse to other recordings."""
 TOP_SPEED = 2.0
+WALKING = 0.3
+"""Metres a second."""
+TRAFFIC = 5
 
 _SIDES = np.array([[1], [-1]], np.float32)
 
@@ -59,7 +62,7 @@ def directions(frame: Frame) -> Points:
 
 class PairFeatures:
     NOW, REMEMBERED = 15, 12
-    COUNT = NOW - 1 + len(SPANS) * REMEMBERED
+    COUNT = NOW - 1 + len(SPANS) * REMEMBERED + TRAFFIC
 
     def __init__(self) -> None:
         self._past, self._accord = Past(self.REMEMBERED), Accord()
@@ -74,7 +77,8 @@ class PairFeatures:
         new = np.isnan(vectors[1])
         vectors[1][new] = 0
         # Turn each pair, so that the real axis runs from its first person to its second.
-        place = points(frame.xy).take(ends)
+        z = points(frame.xy)
+        place = z.take(ends)
         vectors = vectors.take(ends, axis=1)
         vectors *= (place[1] - place[0]).astype(np.complex64).conj() * (1 / (d + 1e-6))
         facing, velocity = vectors[0], vectors[1]
@@ -83,7 +87,8 @@ class PairFeatures:
         each = np.empty((3, 2, len(d)), np.float32)
         np.multiply(facing.real, _SIDES, out=each[0])
         np.minimum(np.abs(velocity), TOP_SPEED, out=each[1])
-        np.divide((near.closest + 0.2).take(ends), d + 0.2, out=each[2])
+        closest = np.minimum.reduce(near.ranges, axis=1, initial=REACH)
+        np.divide((closest + 0.2).take(ends), d + 0.2, out=each[2])
 
         headed = np.abs(facing[0] * facing[1])
         standing_close = (d < CLOSE_M) & (np.maximum(each[1, 0], each[1, 1]) < STILL_SPEED)
@@ -102,7 +107,29 @@ class PairFeatures:
         np.multiply(facing[0].imag, facing[1].imag, out=now[12])  # whether they look to the same side
         now[13], now[14] = np.logical_or.reduce(new.take(ends)), headed
         keys = keys_of(frame.ids).take(ends)
-        return np.concatenate([now[1:], self._past.means(frame.t, keys[0] + keys[1], now[: self.REMEMBERED])])
+        past = self._past.means(frame.t, keys[0] + keys[1], now[: self.REMEMBERED])
+        return np.concatenate([now[1:], past, _traffic(z, near, now[7])])
+
+
+def _traffic(z: Points, near: Neighbours, speed: Singles) -> Singles:
+    """For pairs who both walk: how crowded it is around them, and how nearly someone walks between them.
+
+    Those who stand get zeros, because what crowding means for them differs from one room to the next.
+    """
+    found = np.zeros((TRAFFIC, len(speed)), np.float32)
+    (walking,) = (speed > WALKING).nonzero()
+    if len(walking):
+        ends, d = near.ends[:, walking], near.distance[walking]
+        within = near.ranges < REACH
+        crowding = np.log1p((np.exp(near.ranges**2 / -1.5) * within).sum(axis=1))[ends]
+        count = np.log1p(within.sum(axis=1))[ends]
+        third = near.others[ends[0]]
+        to_first, to_second = near.ranges[ends[0]], np.abs(z[third] - z[ends[1], None])
+        to_first[(third == ends[1, :, None]) | (np.maximum(to_first, to_second) >= REACH)] = np.inf
+        detour, hop = (to_first + to_second).min(axis=1) - d, np.maximum(to_first, to_second).min(axis=1) - d
+        rows = crowding.min(axis=0), crowding.max(axis=0), count.mean(axis=0), *np.minimum([detour, hop], 1.5)
+        found[:, walking] = np.array(rows) * np.minimum(2 * (speed[walking] - WALKING), 1)
+    return found
 
 
 def _alike(frame: Frame) -> bool:

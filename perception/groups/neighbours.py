@@ -21,8 +21,10 @@ class Neighbours(NamedTuple):
     ends: Indices
     """Shape (2, pairs): each pair within reach, once."""
     distance: Floats
-    closest: Floats
-    """How far each person is from their nearest neighbour, if that is within reach."""
+    others: Indices
+    """Row `i` holds at least the nearest people within reach of `i`."""
+    ranges: Floats
+    """The distances to those."""
 
 
 def points(xy: Floats) -> Points:
@@ -37,12 +39,12 @@ def neighbours(z: Points, reach: float) -> Neighbours:
         ranges.flat[:: len(z) + 1] = np.inf
         listed = (ranges < reach) & (everyone[:, None] < everyone)
         return Neighbours(
-            np.array(listed.nonzero()), ranges[listed], np.minimum.reduce(ranges, initial=reach)
+            np.array(listed.nonzero()), ranges[listed], everyone[None].repeat(len(z), 0), ranges
         )
     nearest, ranges = _search(z, everyone, everyone, reach)
     # The lower number lists a pair, unless that person has too many nearer neighbours to list it.
     listed = (ranges < reach) & ((everyone[:, None] < nearest) | (ranges > ranges[:, -1].take(nearest)))
-    return Neighbours(np.array([listed.nonzero()[0], nearest[listed]]), ranges[listed], ranges[:, 0])
+    return Neighbours(np.array([listed.nonzero()[0], nearest[listed]]), ranges[listed], nearest, ranges)
 
 
 def _search(z: Points, inner: Indices, outer: Indices, reach: float) -> tuple[Indices, Floats]:

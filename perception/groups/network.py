@@ -23,7 +23,7 @@ def log_odds(network: Network, *rows: Singles) -> Singles:
 
 
 def probability(odds: Singles) -> Singles:
-    return 0.5 + 0.5 * np.tanh(0.5 * odds)
+    return np.add(0.5, 0.5 * np.tanh(0.5 * odds), dtype=np.float32)
 
 
 def _layers(network: Network, rows: tuple[Singles, ...]) -> list[Singles]:

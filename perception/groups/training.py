@@ -106,12 +106,8 @@ def train(
 
 
 def _blend(start: Model, adapted: Model, share: float) -> Model:
-    return {
-        part: [
-            old + np.float32(share) * (new - old) for old, new in zip(start[part], adapted[part], strict=True)
-        ]
-        for part in start
-    }
+    pairs = {part: zip(start[part], adapted[part], strict=True) for part in start}
+    return {part: [(old + share * (new - old)).astype(np.float32) for old, new in pairs[part]] for part in start}
 
 
 def _loss(model: Model, plain: Sequence[tuple[Examples, Recording]], fold: int) -> float:

@@ -31,7 +31,7 @@ def test_neighbours_are_those_that_a_kd_tree_finds(people, side):
     near = neighbours(points(xy), 3.5)
     assert sorted(map(tuple, np.sort(near.ends.T).tolist())) == sorted(expected)
     assert np.allclose(near.distance, np.linalg.norm(xy[near.ends[0]] - xy[near.ends[1]], axis=1))
-    assert np.allclose(np.minimum(near.closest, 3.5), np.minimum(ranges[:, 1], 3.5))
+    assert np.allclose(near.ranges.min(axis=1, initial=3.5), np.minimum(ranges[:, 1], 3.5))
 
 
 @pytest.mark.parametrize("people", [4, 5000])
