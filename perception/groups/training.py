@@ -107,7 +107,9 @@ def train(
 
 def _blend(start: Model, adapted: Model, share: float) -> Model:
     pairs = {part: zip(start[part], adapted[part], strict=True) for part in start}
-    return {part: [(old + share * (new - old)).astype(np.float32) for old, new in pairs[part]] for part in start}
+    return {
+        part: [(old + share * (new - old)).astype(np.float32) for old, new in pairs[part]] for part in start
+    }
 
 
 def _loss(model: Model, plain: Sequence[tuple[Examples, Recording]], fold: int) -> float:

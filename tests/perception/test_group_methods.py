@@ -171,6 +171,10 @@ def test_learned_keeps_a_large_circle_whole(names, radius):
     assert last_groups(circle(names, radius=radius)) == [names]
 
 
+def test_learned_keeps_a_lone_ring_whole_without_headings():
+    assert last_groups(without_headings(circle("abcdefg", radius=1))) == ["abcdefg"]
+
+
 def test_stale_poses_raise_uncertainty_and_leave_the_expectation():
     followed = Motion().follow(frame(0, {"a": (0, 0, 0.9), "b": (1.4, 0, 2.2)}))
     fresh, stale = (
