@@ -21,6 +21,7 @@ TOP_SPEED = 2.0
 WALKING = 0.3
 """Metres a second."""
 TRAFFIC = 5
+"""The number of features that only walkers have."""
 
 _SIDES = np.array([[1], [-1]], np.float32)
 

@@ -1,5 +1,7 @@
 """F-formations from fuzzy relations: a membership for each pair, a max S-norm over a window, an alpha-cut."""
 
+import logging
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +12,8 @@ from ...records.pose import Floats, Frame
 from .memory import Memory, keys_of
 from .neighbours import neighbours, points
 from .settings import GroupSettings
+
+log = logging.getLogger(__name__)
 
 VOTE = 0.6
 """The paper's r: how far ahead of a person the o-space is taken to be."""
@@ -33,12 +37,18 @@ class Fuzzy:
     def __init__(self, settings: GroupSettings) -> None:
         self._settings = settings
         self._linked_until = Memory((), settings.window + 1, np.float64)
+        self._warn_once = cache(log.warning)
 
     def judge(self, frame: Frame) -> PairOpinions:
         z, keys = points(frame.xy), keys_of(frame.ids)
         near = neighbours(z, 2 * GATE)
         a, b = near.ends
-        votes = z + VOTE * np.exp(1j * frame.heading)
+        heading = np.where(np.isnan(frame.heading), frame.head_heading, frame.heading)
+        if len(a) and np.isnan(heading).all():
+            self._warn_once(
+                "The fuzzy method finds no group where nobody has a heading. Use --method learned."
+            )
+        votes = z + VOTE * np.exp(1j * heading)
         linked = membership(near.distance, np.abs(votes[a] - votes[b])) >= self._settings.alpha
         # The window's maximum passes the cut exactly when one of its frames did.
         rows, elapsed = self._linked_until.recall(frame.t, keys[a] + keys[b])

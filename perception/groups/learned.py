@@ -1,6 +1,7 @@
 """Our method: one network judges each pair alone, and a second judges it again among the pairs around it."""
 
 import logging
+from functools import cache
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def pair_probabilities(model: Model, features: Singles, ends: Indices, people: i
 class Learned:
     def __init__(self, model: Model) -> None:
         self._model, self._features = model, PairFeatures()
-        self._untold = dict(FAULTS)
+        self._warn_once = cache(log.warning)  # the copies that hindsight makes share it
 
     def probabilities(self, frame: Frame) -> tuple[Indices, Singles]:
         """The pairs within reach, and how likely each is to be together."""
@@ -41,6 +42,6 @@ class Learned:
     def judge(self, frame: Frame) -> PairOpinions:
         ends, p = self.probabilities(frame)
         fault = self._features.fault
-        if message := self._untold.pop(fault, None):
-            log.warning(message)
+        if fault:
+            self._warn_once(FAULTS[fault])
         return pair_opinions(frame, ends, p, np.isnan(frame.heading) | bool(fault))

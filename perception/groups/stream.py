@@ -1,6 +1,7 @@
 """Groups from a live feed, written frame by frame."""
 
 import csv
+import io
 import logging
 from collections.abc import Iterable, Iterator
 from typing import IO, TextIO
@@ -33,6 +34,8 @@ def detect_feed(
     feed: IO[bytes], output: TextIO, classifier: Classifier | None = None, layout: Layout | None = None
 ) -> None:
     """Read JSON lines, and write a groups file that is flushed after every frame."""
+    if isinstance(output, io.TextIOWrapper):
+        output.reconfigure(encoding="utf-8")  # standard output follows the locale
     writer = csv.writer(output, lineterminator="\n")
     frames = feed_frames(_observations(feed, Feed(layout)))
     writer.writerow(["t", "id", "group"])

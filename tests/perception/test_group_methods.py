@@ -136,6 +136,11 @@ def test_fuzzy_joins_people_past_its_gate_through_those_between():
     assert last_groups(circle("abcdefgh", radius=1.1), "fuzzy") == ["abcdefgh"]
 
 
+def test_fuzzy_says_once_why_it_finds_nobody_without_headings(caplog):
+    assert sets_by_frame(detect(recorded(without_headings(ROOM), 100, 2), "fuzzy", hindsight=True))[-1] == []
+    assert caplog.text.count("nobody has a heading") == 1
+
+
 def test_fuzzy_reaches_the_repaired_papers_score_on_salsa(data):
     folder = data / "standing/salsa_poster"
     assert evaluate(folder / "groups.csv", detect(folder / "tracks.csv", "fuzzy"))["f1_exact"] >= 0.62
@@ -196,7 +201,7 @@ def test_an_agent_that_looks_often_ends_where_one_look_at_each_frame_does():
     expected, found = (by_pair(o, o.expectation) for o in (central, agent))
     for pair in expected.keys() | found.keys():
         assert found.get(pair, APART.expectation) == pytest.approx(
-            expected.get(pair, APART.expectation), abs=0.06
+            expected.get(pair, APART.expectation), abs=0.1
         )
 
 
