@@ -25,6 +25,8 @@ STRIDE_M, STRIDE_S = 0.7, 3.5
 """Walking is going this far in a fairly straight line within this time."""
 STRIDE_JITTERS = 3.5
 """A stride is also this many times a sample's usual distance from where it was expected."""
+SHUFFLING = 0.4
+"""Metres a second. Slower than this, people often move sideways or backwards."""
 ASKEW = radians(35)
 """A smaller offset is left alone: people do not look exactly where they walk."""
 
@@ -127,7 +129,7 @@ class _Person:
         if self.t - self._started > STRIDE_S:
             self._set_off()
         elif self._steps > 2 and abs(gone) > max(STRIDE_M, STRIDE_JITTERS * self._jitter):
-            if abs(gone) > 0.75 * self._path > 0:
+            if abs(gone) > 0.75 * self._path > 0 and abs(self.velocity) > SHUFFLING:
                 self._compare(self._faced / self._path, gone / abs(gone))
             self._set_off()
 

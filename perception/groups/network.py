@@ -56,7 +56,7 @@ def fit(
     weights: Floats,
     start: Network | tuple[int, ...],
     steps: int,
-    rng: np.random.Generator,
+    rng: "np.random.Generator",  # quoted, or every agent would load numpy.random
 ) -> Network:
     """Fit to `samples`, one in each row, from a trained network or from the sizes of new hidden layers."""
     drawn = np.arange(len(weights)).repeat(rng.multinomial(steps * BATCH, weights / weights.sum()))

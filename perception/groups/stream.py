@@ -34,9 +34,9 @@ def detect_feed(
     feed: IO[bytes], output: TextIO, classifier: Classifier | None = None, layout: Layout | None = None
 ) -> None:
     """Read JSON lines, and write a groups file that is flushed after every frame."""
+    writer = csv.writer(output, lineterminator="\n")
     if isinstance(output, io.TextIOWrapper):
         output.reconfigure(encoding="utf-8")  # standard output follows the locale
-    writer = csv.writer(output, lineterminator="\n")
     frames = feed_frames(_observations(feed, Feed(layout)))
     writer.writerow(["t", "id", "group"])
     for frame, groups in detect_stream(frames, classifier):

@@ -64,6 +64,11 @@ def test_a_heading_that_never_changes_counts_as_missing_until_it_does(caplog):
     assert caplog.text.count("never changes") == 1
 
 
+def test_shuffling_sideways_along_a_poster_is_not_walking():
+    frames = played(lambda t: {"a": (0.3 * t, 0, 1.6 + 0.1 * sin(t))}, 30, 0.2)
+    assert followed(frames)[-1].heading[0] == frames[-1].heading[0]
+
+
 def test_someone_who_stands_still_keeps_a_steady_heading():
     assert followed(played({"a": (1, 2, 0.3)}, 200, 1))[-1].heading[0] == 0.3
 
