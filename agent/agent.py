@@ -79,7 +79,7 @@ class Agent(Shell[PersonNode | ProviderNode]):
         return cls(*load(path, settings), tag=tag, classifier=classifier, transport=transport)
 
     def observe(self, observation: Observation | None = None, /, **fields: Any) -> None:
-        """Tell the agent what one line of the feed would: `observe(x=1.0, y=2.5)`. `x=None` withdraws a pose."""
+        """Say what one line of the feed would: `observe(x=1.0, y=2.5)`. `x=None` withdraws a pose."""
         if observation is None:
             observation = Observation(**fields, withdrawn="x" in fields and fields["x"] is None)
         self.node.observe(checked(observation), self.now())

@@ -77,7 +77,7 @@ class PersonNode(Node):
         self.changes.append(self.view)
 
     def use_camera(self) -> None:
-        """The source is this device's own depth camera. Its ids, and unless it is placed its frame, are private."""
+        """The source is the device's own camera. Its ids are private, and so is its frame until placed."""
         self.senses.naming.lasting_ids = False
         self._shares = self._shares and self.settings.depth.placed
 

@@ -14,7 +14,7 @@ MIN_SAMPLES = 6
 MIN_SPREAD = 0.7
 """Metres, root mean square, along the path: about 2.5 m of walking."""
 MIN_BEND = 0.3
-"""Metres by which the path departs from a straight walk at an even pace, which fits anyone's straight walk."""
+"""Metres by which the path departs from a straight, even walk, which would fit anyone else's."""
 MAX_ERROR = 0.2
 CLEAR = 1.6
 """Any fit that would put the camera elsewhere must be this many times worse."""
@@ -88,6 +88,6 @@ def _fit(
     centred = site - site.mean()
     if site.std() < MIN_SPREAD or (centred - t * (t @ centred) / (t @ t)).std() < MIN_BEND:
         return None
-    heading = cmath.phase(np.vdot(own - own.mean(), centred))
+    heading = cmath.phase(complex(np.sum(np.conj(own - own.mean()) * centred)))
     shifts = site - own * cmath.rect(1, heading)
     return float(shifts.std()), Placement(float(shifts.real.mean()), float(shifts.imag.mean()), heading)

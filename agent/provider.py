@@ -145,9 +145,10 @@ class ProviderNode(Node):
 
         frame = frame_of(people, now)
         judged = self._classifier.judge(frame)
+        names = dict(enumerate(judged.people))
         columns = (column.tolist() for column in (judged.a, judged.b, judged.belief, judged.disbelief))
         self._links = {
-            _pair(judged.people[a], judged.people[b]): encode(belief, disbelief)
+            _pair(names[a], names[b]): encode(belief, disbelief)
             for a, b, belief, disbelief in zip(*columns, strict=True)
             if 100 * (belief - disbelief) > WORTH_LISTING
         }
@@ -174,7 +175,7 @@ class ProviderNode(Node):
             self._pace.changed(now, self._heard.lease.lossy)
 
     def _known(self) -> dict[str, Known]:
-        """Those whom others name. A person without an agent is named by the provider with the lower handle."""
+        """Those whom others name. Of two providers, the lower handle names a person without an agent."""
         known: dict[str, Known] = {}
         for provider, parts in self._heard.reports.items():
             for report, heard in parts.values():

@@ -83,13 +83,14 @@ class Senses:
             return {}
         self.frame = frame_of(scene, now)
         judged = self._classifier.judge(self.frame)
-        people, me = judged.people, list(judged.people).index(self._name)
+        people = list(judged.people)
+        me = people.index(self._name)
         mine = (judged.a == me) | (judged.b == me)
         opinions = dict.fromkeys(people, _APART)
         del opinions[self._name]
         columns = (judged.a + judged.b - me, judged.belief, judged.disbelief)
         for other, belief, disbelief in zip(*(column[mine].tolist() for column in columns), strict=True):
-            opinions[people[other]] = encode(belief, disbelief)
+            opinions[people[int(other)]] = encode(belief, disbelief)
         return opinions
 
     def _from_ranges(self, now: float) -> dict[str, Code]:

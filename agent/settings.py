@@ -15,7 +15,7 @@ from ..transport.settings import NetworkSettings
 
 class NodeSettings(Struct, frozen=True, kw_only=True):
     range: Positive = 10.0
-    """How far away, in metres, a stranger still matters. Higher costs a signature check for each neighbour."""
+    """Metres within which a stranger matters. Higher costs a signature check for each neighbour."""
     observation_life: Seconds = 10.0
     """How long an observation counts. Higher suits a slow source, and keeps ghosts longer."""
     from_poses: bool = True
@@ -23,7 +23,7 @@ class NodeSettings(Struct, frozen=True, kw_only=True):
     share_pose: bool = True
     """Turn this off when the device's sensor works in a frame of its own."""
     pose_error: Positive = 0.2
-    """How far, in metres, peers' predictions may be off before the pose is sent early. Higher saves messages."""
+    """Metres by which peers' predictions may be off before a pose is sent early. Higher saves messages."""
     pose_turn: Positive = 0.35
     """The same for turning, in radians."""
     perceive_gap: Seconds = 0.2
@@ -62,7 +62,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
                 close = "".join(f" Did you mean {each}?" for each in get_close_matches(key, self.flat(), n=1))
                 raise InputError(f"There is no setting {key!r}.{close} docs/settings.md lists them all.")
-            section = getattr(settings, home)
+            section: Struct = getattr(settings, home)
             fields = structs.asdict(section)
             fields[key] = {**fields[key], entry: value} if entry and isinstance(fields[key], dict) else value
             try:

@@ -1,4 +1,4 @@
-"""What one agent costs: memory, CPU, start-up and messaging, beside its peers and the floor. Synthetic scenes."""
+"""What one agent costs, beside its peers and the floor. The scenes are synthetic."""
 
 import asyncio
 import json

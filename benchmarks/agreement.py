@@ -54,7 +54,7 @@ def liars(pool, seeds):
 def outage(case):
     """Stop the largest group's head, and time the others' agreement, then its own return."""
     seed, goodbye, loss = case
-    experiment = Experiment(perception="labels", seed=seed, loss=loss, duration=200)
+    experiment = Experiment(perception="labels", seed=seed, loss=loss, duration=225)
     simulation, marks = Simulation(Cast.of(*RECEPTION, None, experiment)), {}
 
     def stop():
@@ -78,7 +78,7 @@ def outage(case):
             simulation.restart(marks["view"].head)
             wait("back", marks["view"].members, simulation.now)
 
-    simulation.at(177 + seed % 10 / 10, stop)
+    simulation.at(202 + seed % 10 / 10, stop)
     simulation.run()
     return marks.get("agreed", float("inf")), marks.get("kept", False), marks.get("back", float("inf"))
 

@@ -15,7 +15,10 @@ from ospace.testbed.scene import generate
 
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
-PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], time.process_time() - start, file=open('cost', 'w'))"
+PEAK = """
+peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0]
+with open('cost', 'w') as file: print(peak, time.process_time() - start, file=file)
+"""
 JOBS = {
     "scene --out made --people 30 --minutes {minutes}": (
         "testbed.scene import generate",
@@ -97,7 +100,8 @@ def rows(folders):
             continue
         lines, calls = [], []
         for folder, size in zip(folders, sizes, strict=True):
-            setup = f"from ospace.console.main import main; sys.argv[1:] = {command.format(**size).split()}; start = 0"
+            words = command.format(**size).split()
+            setup = f"from ospace.console.main import main; sys.argv[1:] = {words}; start = 0"
             lines.append(cost(folder, setup, "main()"))
             calls.append(
                 cost(folder, f"from ospace.{source}; start = time.process_time()", call.format(**size))[0]

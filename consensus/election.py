@@ -39,7 +39,7 @@ class Election:
     def audit(
         self, roster: Roster, proposal: Collection[Handle], objections: Collection[Handle], now: float
     ) -> bool:
-        """Shun a head that lastingly leaves out one who belongs and asks, or lists one who does not belong."""
+        """Shun a head that lastingly leaves out one who belongs and asks, or lists one who does not."""
         evidence, head, members = self._evidence, roster.head, roster.members
         peers = evidence.peers
         left_out = [

@@ -95,6 +95,12 @@ class Evidence:
         for table in (self.peers, self.rows, self.objections, self.reports, self.surveys, self.gone):
             table.pop(author, None)
 
+    def retire(self, author: Handle) -> None:
+        """An agent has fallen silent."""
+        peer = self.peers[author]
+        self.forget(author)
+        self.gone[author] = peer.heard, peer.message.sequence
+
     def expire(self, now: float, vouched: Collection[Handle] = ()) -> float:
         """Drop what has outlived its lease, and say when the next thing will. The vouched-for are alive."""
         self.lease.update(now)
@@ -103,8 +109,7 @@ class Evidence:
             if author in vouched:
                 continue
             if peer.heard <= oldest:
-                self.forget(author)
-                self.gone[author] = peer.heard, peer.message.sequence
+                self.retire(author)
             elif peer.heard < first:
                 first = peer.heard
         for author, parts in list(self.reports.items()):

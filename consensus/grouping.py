@@ -1,8 +1,8 @@
 """From scores on pairs to groups, by greedy average linkage with hysteresis."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from heapq import heapify, heappop, heappush
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ..records.limits import MAX_MEMBERS
 from .pairs import APART, PairOpinions
@@ -156,8 +156,10 @@ class Grouper:
         self._lineage = Lineage()
 
     def update(self, opinions: PairOpinions) -> dict[int, frozenset[str]]:
-        people: Sequence[str] = opinions.people
-        a, b = ([people[index] for index in side.tolist()] for side in (opinions.a, opinions.b))
+        people = opinions.people
+        a, b = (
+            [people[index] for index in cast(list[int], side.tolist())] for side in (opinions.a, opinions.b)
+        )
         scores = zip(a, b, opinions.expectation.tolist(), strict=True)
         return self._lineage.follow(
             partition(scores, self._lineage.number_of, self._rules, APART.expectation)

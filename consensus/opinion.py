@@ -74,7 +74,7 @@ class Multinomial(Struct, frozen=True):
 
     @classmethod
     def expecting(cls, probabilities: Sequence[float], uncertainty: float) -> Self:
-        """The opinion with these expectations over even base rates, and as much of this uncertainty as fits."""
+        """These expectations over even base rates, with as much of this uncertainty as fits."""
         share = min(uncertainty / len(probabilities), *probabilities)
         return cls.of([p - share for p in probabilities], [1 / len(probabilities)] * len(probabilities))
 

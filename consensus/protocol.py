@@ -34,6 +34,8 @@ from .rosters import Held, Notary, centre, confidence, predecessor
 from .rules import Rules
 from .timing import Pace
 
+SHARED_SILENCE = 0.7
+"""The share of a lease for which a head may be silent to two members at once."""
 INTRODUCTIONS = 0.25
 """For this long after its start, an agent cannot tell who has no agent from who has not answered yet."""
 MAX_STATE_BYTES = 1_200
@@ -166,6 +168,7 @@ class Protocol:
         lease = self.evidence.lease
         self.stirred, self._decided = False, now
         self._timer = self.evidence.expire(now, self._vouched(now))
+        self._miss_head(now)
         self._regroup(now)
         head = self._election.choose(self.proposal, self.head, self._rank, now)
         if head != self.head:
@@ -183,7 +186,7 @@ class Protocol:
             self.pace.want(now)
 
     def _vouched(self, now: float) -> Collection[Handle]:
-        """A fresh roster shows that its head and members are alive, even those whom this agent cannot hear."""
+        """A fresh roster shows that its head and members are alive, even those not heard directly."""
         held = self._held
         if (
             held
@@ -194,6 +197,18 @@ class Protocol:
                 who for who, ack in zip(held.roster.members, held.roster.acknowledged, strict=True) if ack
             }
         return ()
+
+    def _miss_head(self, now: float) -> None:
+        """A head that another member has not heard either is given up before a long lease ends."""
+        evidence, held, lease = self.evidence, self._held, self.evidence.lease.length
+        if not (held and held.roster.head == self.head and (head := evidence.peers.get(self.head))):
+            return
+        last = max(held.issued, head.heard)
+        patience = max(SHARED_SILENCE * lease, 2 * self.rules.min_lease * self.rules.heartbeat)
+        self._wake(last + patience, now)
+        others = (evidence.peers.get(who) for who in self._listed)
+        if now >= last + patience and any(peer and peer.heard > last + 0.8 * patience for peer in others):
+            evidence.retire(self.head)
 
     def _regroup(self, now: float) -> None:
         me, evidence = self.me, self.evidence

@@ -15,7 +15,7 @@ _OPTIONS = (
     click.option(
         "--perception",
         type=click.Choice(["learned", "fuzzy", "gmm", "labels"]),
-        help="How agents form opinions (default: learned). `labels` feeds each the truth about its own pairs.",
+        help="How agents form opinions (default: learned). `labels` feeds each the truth about its pairs.",
     ),
     click.option(
         "--noise", default=0.0, metavar="P", help="With labels: the chance that a reading is wrong."

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from typing import Any, cast
 
 import click
 
@@ -67,8 +68,7 @@ def ospace() -> None:
 def main() -> None:
     # Our matrices are tiny: more threads only cost memory and wake-ups.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    cast("io.TextIOWrapper[Any]", sys.stdout).reconfigure(encoding="utf-8")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ospace").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

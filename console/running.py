@@ -15,11 +15,13 @@ def until_stopped(main: Coroutine[Any, Any, Result]) -> Result | None:
 
     async def guarded() -> Result | None:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(main)
-        for number in (signal.SIGINT, signal.SIGTERM):
+
+        def stop(*_: object) -> None:
             # Only the first signal cancels: a second would cut the clean-up short.
-            signal.signal(
-                number, lambda *_: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
-            )
+            loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+
+        for number in handlers:
+            signal.signal(number, stop)
         with suppress(asyncio.CancelledError):
             return await task
         return None

@@ -1,4 +1,6 @@
-"""A tracker's output as a feed, as a ROS node would print it: python tracker.py | ospace run wall.identity --source -
+"""A tracker's output as a feed, as a ROS node would print it:
+
+    python tracker.py | ospace run wall.identity --source -
 
 Three invented people stand in a ring. In ROS, call `publish` from the subscription's callback.
 """

@@ -166,9 +166,8 @@ def within(frame: Frame, reach: float) -> dict[str, list[str]]:
     """Everyone's neighbours."""
     from scipy.spatial import KDTree
 
-    found: Sequence[list[int]] = (
-        KDTree(frame.xy).query_ball_point(frame.xy, reach, return_sorted=True).tolist()
-    )
+    tree: Any = KDTree(frame.xy)
+    found: list[list[int]] = tree.query_ball_point(frame.xy, reach, return_sorted=True).tolist()
     return {
         frame.ids[me]: [frame.ids[other] for other in near if other != me] for me, near in enumerate(found)
     }

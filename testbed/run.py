@@ -61,7 +61,7 @@ class Run:
             **extra,
         }
         if labels and (honest := set(labels.ids).difference(liars)):
-            # Agents need a moment to hear of a frame, so they are scored five sixths of the way to the next.
+            # Agents need a moment to hear of a frame, so they are scored shortly before the next.
             delay = round(min(2.5, (cast.end - float(times[-1])) * 5 / 6), 3)
             summary["groups_scores"] = evaluate(labels, groups, only=honest)
             if agents := honest.intersection(cast.carriers):

@@ -19,7 +19,7 @@ def data():
     """The folder of real recordings."""
     folder = Path(os.environ.get("OSPACE_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("needs the recordings: set OSPACE_DATA (docs/measurements.md says where they are published)")
+        pytest.skip("needs the recordings: set OSPACE_DATA (see docs/measurements.md)")
     return folder.resolve()
 
 

@@ -72,7 +72,7 @@ async def _print_views(agent: Agent) -> None:
 
 
 def _wait_for_cue() -> None:
-    """A testbed starts its processes ahead of time. Say that this one is ready, and stay silent until its turn."""
+    """A testbed starts its processes early. Say that this one is ready, and wait in silence for its turn."""
     logging.getLogger("ospace").setLevel(logging.WARNING)
     print(flush=True)
     if not os.read(0, 1):

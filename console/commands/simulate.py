@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any, get_args
@@ -53,9 +54,7 @@ def command(
     for each in range(seed, seed + seeds):
         cast = Cast(recording, truth, Experiment.of(seed=each, **options))
         folder = run_folder(out)
-        run = Simulation(cast).run(
-            lambda frames, n=len(cast.tracks), s=each: progress(frames, f"Seed {s}", n)
-        )
+        run = Simulation(cast).run(partial(progress, description=f"Seed {each}", total=len(cast.tracks)))
         for place in [folder] * (each == seed) + [folder / f"seed-{each}"] * (seeds > 1):
             run.write(place)
         if seeds == 1:

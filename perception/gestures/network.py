@@ -38,7 +38,7 @@ class Network(NamedTuple):
     """A matrix and a bias for each convolution, and for the classes."""
 
     @classmethod
-    def untrained(cls, features: int, classes: int, random: np.random.Generator) -> Self:
+    def untrained(cls, features: int, classes: int, random: "np.random.Generator") -> Self:
         widths = [features, *(width for width, _ in LAYERS)]
         shapes = [*((3 * given, made) for given, made in pairwise(widths)), (2 * widths[-1], classes)]
         weights: list[Floats] = []
@@ -86,7 +86,7 @@ class Network(NamedTuple):
         batch: Callable[[], tuple[Floats, Floats]],
         steps: int,
         blanked: Floats,
-        random: np.random.Generator,
+        random: "np.random.Generator",
     ) -> Self:
         """AdamW on batches of scaled features, each with a 1 for every class that would be a right answer."""
         network = cls.untrained(len(blanked), batch()[1].shape[1], random)

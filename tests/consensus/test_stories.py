@@ -1,4 +1,4 @@
-"""Each story is a script (lines with >) and its transcript. Set OSPACE_RETELL=1 to rewrite them, and read the diff."""
+"""Each story is a script (lines with >) and its transcript. OSPACE_RETELL=1 rewrites them."""
 
 import os
 from pathlib import Path

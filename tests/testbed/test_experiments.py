@@ -96,7 +96,7 @@ def test_people_without_agents_are_in_the_groups(options):
 
 
 def test_in_a_crowd_of_300_the_limits_hold_and_the_nearest_group_is_right():
-    """Only the middle three hear everyone, and sense them, which keeps this quick. benchmarks/crowds.py runs all."""
+    """Only the middle three hear and sense everyone, to be quick. benchmarks/crowds.py runs all."""
     trios = {f"{x}{y}": (1.4 * x, 1.4 * y) for x in range(10) for y in range(10)}
     poses = {
         name: pose
