@@ -14,9 +14,9 @@ class GroupSettings(Struct, frozen=True, kw_only=True):
     method: Method = "learned"
     model: str | None = None
     """A file from `ospace train groups`, in place of the shipped model."""
-    alpha: float = 0.6
+    alpha: float = 0.55
     """The fuzzy method's cut. Higher asks people to face each other more squarely, and splits more groups."""
-    window: float = 5.0
+    window: float = 8.0
     """Seconds for which the fuzzy method holds a link. Higher bridges more glances, and lets go later."""
 
     def __post_init__(self) -> None:

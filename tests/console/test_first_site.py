@@ -51,8 +51,7 @@ def test_every_command_of_the_first_site_does_what_the_page_says(lan, program, t
             started[Path(words[1]).stem] = each
             until(lambda each=each: each.lines or each.log, 30, line)
             if words[1] == "serve":
-                found = "Found the site's broker"
-                until(lambda: all(started[name].said(found) for name in ("ana", "di")), 20)
+                until(lambda: all(started[n].said("Found the site's broker") for n in ("ana", "di")), 20)
             elif words[1] == "lab/di.identity":
                 together({name: started[name] for name in ("cy", "di")}, 30)
         else:

@@ -129,7 +129,7 @@ def test_fuzzy_holds_a_link_for_its_window():
     def scene(t):
         return {"a": (0, 0, 0.0), "b": (1, 0, pi if t < 2.5 else 0.1)}
 
-    assert sets_by_frame(detect(recorded(scene, 9, 1), "fuzzy")) == [["ab"]] * 7 + [[]] * 3
+    assert sets_by_frame(detect(recorded(scene, 12, 1), "fuzzy")) == [["ab"]] * 10 + [[]] * 3
 
 
 def test_fuzzy_joins_people_past_its_gate_through_those_between():
