@@ -224,9 +224,9 @@ def lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def _is_control(character: str) -> bool:
-    """Whether it could end a line, drive a terminal, reorder the text around it, or fail to encode."""
+    """Whether it could end a line, drive a terminal, reorder the text around it, or fail to encode as XML."""
     code = ord(character)
-    blocks = ((0, 0x1F), (0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF))
+    blocks = ((0, 0x1F), (0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF), (0xFFFE, 0xFFFF))
     return any(first <= code <= last for first, last in blocks)
 
 

@@ -77,4 +77,4 @@ def read_groups(
         return source
     from .intake import groups_from
 
-    return groups_from(source, layout or Layout(), tracks)
+    return groups_from(source, layout, tracks)

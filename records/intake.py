@@ -28,6 +28,8 @@ _LIKE_A_HEADING = re.compile("heading|yaw|orientation|theta|angle|bearing", re.I
 
 
 def tracks_from(source: Source, layout: Layout) -> Tracks:
+    if isinstance(source, str | os.PathLike) and _is_depth(Path(source)):
+        raise InputError(f"{source} is a depth recording. Turn it into tracks with `ospace convert` first.")
     if publisher := _publisher(source, layout):
         table, layout = publishers.read_tracks_table(*publisher)
     else:
@@ -66,9 +68,10 @@ def tracks_from(source: Source, layout: Layout) -> Tracks:
     return tracks
 
 
-def groups_from(source: Source, layout: Layout, tracks: Tracks | None) -> Groups:
+def groups_from(source: Source, layout: Layout | None, tracks: Tracks | None) -> Groups:
+    described, layout = layout is not None, layout or Layout()
     if layout.format not in (None, "csv") and _has_header(source):
-        layout = Layout()  # our own groups, beside a publisher's tracks
+        described, layout = False, Layout()  # our own groups, beside a publisher's tracks
     if publisher := _publisher(source, layout):
         path, layout = publisher
         if tracks is None:
@@ -76,7 +79,11 @@ def groups_from(source: Source, layout: Layout, tracks: Tracks | None) -> Groups
         return publishers.read_labels(path, layout, tracks)
     # One --columns serves the tracks and their labels, so the labels may or may not use its names.
     columns = {ours: theirs for ours, theirs in layout.columns.items() if ours in ("t", "id", "group")}
-    table = read_table(source, times=["t"], texts=["id", "group"], columns=columns, either=True)
+    table = read_table(
+        source, times=["t"], texts=["id", "group"], columns=columns if described else None, either=True
+    )
+    if layout.fps and tracks is not None and _in_seconds(table.numbers["t"], layout.fps, tracks):
+        layout = Layout()  # such as our own result on those tracks
     t, people, given = _seconds(table, layout), _people(table), table.texts["group"]
     names = {"": 0}
     codes = [0 if name.lower() in MISSING else names.setdefault(name, len(names)) for name in given.names]
@@ -94,6 +101,10 @@ def _publisher(source: Source, layout: Layout) -> tuple[Path, Layout] | None:
     return None if name == "csv" else (Path(source), replace(layout, format=name))
 
 
+def _is_depth(path: Path) -> bool:
+    return path.suffix.lower() == ".mkv" or (path / "camera.json").is_file()
+
+
 def _has_header(source: Source) -> bool:
     if not isinstance(source, str | os.PathLike):
         return True
@@ -101,6 +112,13 @@ def _has_header(source: Source) -> bool:
         return False
     with reading(source), Path(source).open("rb") as file:
         return b"group" in file.readline(256).lower()
+
+
+def _in_seconds(t: Floats, fps: float, tracks: Tracks) -> bool:
+    """Whether these are the tracks' own times as they stand, and would not be as frame numbers."""
+    given, known = np.unique(t), np.unique(tracks.t).round(6)
+    as_seconds, as_frames = (bool(np.isin((given / rate).round(6), known).all()) for rate in (1, fps))
+    return as_seconds and not as_frames
 
 
 def _seconds(table: Table, layout: Layout) -> Floats:

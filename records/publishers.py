@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from .errors import InputError
+from .files import AnyPath
 from .groups import Groups
 from .layout import Layout
 from .pose import Floats
@@ -21,6 +22,7 @@ from .tracks import Tracks
 ATC_COLUMNS = ("t", "id", "x", "y", "height", "speed", "course", "heading")
 ETH_COLUMNS = {8: ("t", "id", "x", "z", "y", "vx", "vz", "vy"), 4: ("t", "id", "x", "y")}
 SALSA_COLUMNS = ("t", "x", "y", "z", "heading", "head", "valid")
+FILE_NAMES = ("obsmat.txt", "groups.txt", "features.mat", "groundtruth.mat", "fformationGT.csv")
 ETH_PERIOD_S = 0.4
 """Annotated frames are this far apart in every ETH and UCY sequence, whatever the video's rate."""
 
@@ -34,6 +36,16 @@ def recognise(path: Path) -> str:
     if path.name in ("geometryGT", "fformationGT.csv") or (path / "geometryGT").is_dir():
         return "salsa"
     return "eth" if path.name == "obsmat.txt" or (path / "obsmat.txt").is_file() else "csv"
+
+
+def source_files(*sources: AnyPath | None) -> list[Path]:
+    """These paths, and the files of each publisher's recording among them, which no output may replace."""
+    files = [Path(source) for source in sources if source is not None]
+    for path in [path for path in files if path.is_dir() or recognise(path) != "csv"]:
+        folder = path if path.is_dir() else path.parent
+        files += [folder / name for name in FILE_NAMES if (folder / name).exists()]
+        files += _salsa_files(folder)
+    return files
 
 
 def tracks_beside(labels: Path, layout: Layout) -> Path:
@@ -122,10 +134,13 @@ def _eth(path: Path, layout: Layout) -> tuple[Table, Layout]:
     return table, replace(layout, fps=layout.fps or (step or 1) / ETH_PERIOD_S)
 
 
-def _salsa(path: Path) -> Table:
+def _salsa_files(path: Path) -> list[Path]:
     folder = path / "geometryGT" if (path / "geometryGT").is_dir() else path
-    files = [file for file in sorted(folder.glob("*.csv")) if file.stem.isdecimal()]
-    if not files:
+    return [file for file in sorted(folder.glob("*.csv")) if file.stem.isdecimal()]
+
+
+def _salsa(path: Path) -> Table:
+    if not (files := _salsa_files(path)):
         raise InputError(f"{path} holds no files like 01.csv. Give SALSA's folder, or its geometryGT folder.")
     people = [read_table(file, numbers=SALSA_COLUMNS, header=SALSA_COLUMNS).numbers for file in files]
     ids = np.repeat([float(file.stem) for file in files], [len(person["t"]) for person in people])

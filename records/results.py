@@ -13,6 +13,7 @@ from .errors import InputError
 from .groups import Groups, read_groups
 from .history import History, is_sqlite
 from .layout import Layout
+from .publishers import source_files
 from .spans import Spans
 from .table import Source
 from .tracks import Tracks, read_tracks
@@ -58,7 +59,7 @@ def read_result(source: "Source | Groups | Result", layout: Layout | None = None
     if (path.is_dir() and not (layout and layout.format)) or path.suffix.lower() == ".jsonl":
         raise InputError(f"{path} is not a result. Give a history, a groups file, or a whole run folder.")
     groups = read_groups(path, layout)
-    return Result(path.name, _spans(path, groups, lasting=False), groups=groups, files=(path,))
+    return Result(path.name, _spans(path, groups, lasting=False), groups=groups, files=(*source_files(path),))
 
 
 def _history(path: Path) -> Result:

@@ -48,6 +48,8 @@ MEANINGS = {
 
 SLACK_S = 1e-3
 """Clocks that differ by less than this are taken to agree."""
+MARGIN_S = 5.0
+"""Labels may reach this far past either end of a result without a warning."""
 SETTLED_S = 2.0
 """Views have settled once they stay right for this long."""
 CALM_S = 12.0
@@ -76,6 +78,11 @@ def evaluate(
             frame, _cliques(truth), _looked_up(_prepared(found, only), truth, times[frame] + delay)
         )
     else:
+        if (
+            isinstance(result, str | os.PathLike)
+            and (watched := Path(cast(str, result), "groups.csv")).is_file()
+        ):
+            _check_span(read_groups(watched), truth)  # views do not show when a run ended
         changes = _Changes(found, only)
         figures = _accuracy(frame, _cliques(truth), changes.looked_up(truth, times[frame] + delay))
         if settling:
@@ -127,6 +134,7 @@ def _looked_up(found: Groups, truth: Groups, when: Floats) -> Indices:
     """A number for the group of each labelled row's person. Whoever the result does not list is alone."""
     alone = -1 - truth.person.astype(np.intp)
     if not len(found.t):
+        log.warning("The result has no rows, so everyone counts as alone.")
         return alone
     times, frame = _instants(found)
     codes = {name: code for code, name in enumerate(found.ids)}
@@ -140,7 +148,22 @@ def _looked_up(found: Groups, truth: Groups, when: Floats) -> Indices:
     listed = keys[rows] == wanted
     if not listed.any():
         log.warning("The result lists no labelled person at a labelled time. Do ids and clocks match?")
+    else:
+        _check_span(found, truth)
     return np.where(listed, _cliques(found)[rows], alone)
+
+
+def _check_span(found: Groups, truth: Groups) -> None:
+    if not len(found.t):
+        return
+    first, last = float(found.t[0]), float(found.t[-1])
+    outside = np.count_nonzero((truth.t < first - MARGIN_S) | (truth.t > last + MARGIN_S)) / len(truth.t)
+    if outside > 0.1:
+        log.warning(
+            "The result spans %.1f to %.1f s, and %.0f%% of the labels lie outside that, yet are scored. "
+            "Are both of the same stretch, and in seconds?",
+            *(first, last, 100 * outside),
+        )
 
 
 class _Changes:

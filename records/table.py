@@ -91,7 +91,8 @@ def read_table(
 
     `times` are numbers that may also be ISO times. `optional` columns may be absent, and they and `blank`
     ones may have empty cells. `columns` gives the source's name for any of ours, and with `either` our own
-    name will do too. `header` names the columns of a file that has no header.
+    name will do too. It is None where --columns does not apply. `header` names the columns of a file that has
+    no header.
     """
     import duckdb
 
@@ -110,7 +111,7 @@ def read_table(
         if either:
             keys = set(map(key, sheet.header))
             wanted = {ours: theirs if key(theirs) in keys else ours for ours, theirs in wanted.items()}
-        places = _places(table.name, sheet.header, wanted, required)
+        places = _places(table.name, sheet.header, wanted, required, renamable=columns is not None)
         cells = {
             name: (_text if name in texts else _number)(f"c{place}", sheet.types[place], name in times)
             for name, place in places.items()
@@ -148,8 +149,6 @@ def write_table(path: AnyPath | None, columns: Mapping[str, Floats | Texts]) -> 
         for name, column in columns.items()
     }
     with text_output(path) as file:
-        if isinstance(file, io.TextIOWrapper):
-            file.reconfigure(encoding="utf-8")  # standard output follows the locale
         file.write(",".join(columns) + "\n")
         for start in range(0, min(map(len, quoted.values())), block := 50_000):
             cells = (_cells(column[start : start + block]) for column in quoted.values())
@@ -174,7 +173,7 @@ def _engine(_process: int) -> "DuckDBPyConnection":
 
 
 def _places(
-    table: str, found: Sequence[str], wanted: Mapping[str, str], required: Sequence[str]
+    table: str, found: Sequence[str], wanted: Mapping[str, str], required: Sequence[str], *, renamable: bool
 ) -> dict[str, int]:
     places: dict[str, int] = {}
     for ours, theirs in wanted.items():
@@ -185,10 +184,17 @@ def _places(
         if matches:
             places[ours] = matches[0]
         elif ours in required:
-            raise InputError(
-                f"{table} has no column {theirs!r}: its header is {', '.join(found)[:100]!r}. "
+            header = ", ".join(found)
+            if header.startswith("{"):
+                raise InputError(
+                    f"{table} is JSON, not a table. If it is a feed, pipe it into `ospace detect -`."
+                )
+            way_out = (
                 f"Name yours with --columns {ours}=NAME, or give the publisher's --format."
+                if renamable
+                else f"Give a file with the columns {', '.join(required)}."
             )
+            raise InputError(f"{table} has no column {theirs!r}: its header is {header[:100]!r}. {way_out}")
     return places
 
 

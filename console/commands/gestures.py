@@ -2,11 +2,13 @@ from pathlib import Path
 
 import click
 
+from ...perception.gestures.datasets import clip_files
 from ...perception.gestures.recordings import find_gestures
 from ...perception.gestures.training import train_gestures
 from ...perception.gestures.vocabulary import METHODS
 from ...records.errors import InputError
 from ...records.skeletons import FORMATS
+from ..options import check_distinct
 
 format_option = click.option(
     "--format",
@@ -24,9 +26,8 @@ fps_option = click.option("--fps", type=float, help="The frame rate of sbu (15) 
 @click.option("--model", metavar="M", help="A model from `ospace train gestures`.")
 def command(path: str, format: str | None, fps: float | None, output: str | None, model: str | None) -> None:
     """Spot the gestures in a skeleton recording, or name the one in each clip of a folder."""
-    found = find_gestures(path, format=format, model=model, fps=fps)
-    _refuse_to_replace(output, [model, *{row.clip for row in found}])
-    found.write(output)
+    check_distinct([model, *(clip_files(path, format) if Path(path).is_dir() else [path])], [output])
+    find_gestures(path, format=format, model=model, fps=fps).write(output)
 
 
 @click.command()
@@ -42,15 +43,13 @@ def train(
     """Learn gestures from SBU, from DUET, or from folders laid out as GESTURE/PERSON/FILE."""
     if Path(output).is_dir() or not Path(output).parent.is_dir():
         raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
-    _refuse_to_replace(output, [*data, *(f"{folder}/clips.npz" for folder in data)])
+    for source in data:
+        packed = Path(source, "clips.npz")
+        loose = clip_files(source, format) if Path(source).is_dir() and not packed.is_file() else []
+        check_distinct([source, packed, *loose], [output])
     trained = train_gestures(*data, method=method, format=format, fps=fps, effort=effort)
     trained.model.save(output)
     for source, clips, accuracy, balanced in trained.scores():
         click.echo(
             f"{source!r}: {clips} held-out clips, accuracy {accuracy:.3f}, balanced accuracy {balanced:.3f}"
         )
-
-
-def _refuse_to_replace(output: str | None, inputs: list[str | None]) -> None:
-    if output and Path(output).resolve() in {Path(each).resolve() for each in inputs if each}:
-        raise InputError(f"{output} is one of the inputs, and was left as it is. Write to another file.")

@@ -6,7 +6,8 @@ from ...perception.relations.evaluation import REPEATS
 from ...perception.relations.model import METHODS
 from ...perception.relations.recording import relations
 from ...records.layout import Layout
-from ..options import layout_options
+from ...records.publishers import source_files
+from ..options import check_distinct, layout_options
 
 
 @click.command()
@@ -20,6 +21,7 @@ def command(tracks: str, groups: str | None, output: str | None, model: str | No
 
     These are guesses from distance, speed and height. Expect the likeliest to be wrong about half the time.
     """
+    check_distinct([*source_files(tracks, groups), model], [output])
     relations(tracks, groups, model=model, layout=layout).write(output)
 
 
@@ -53,6 +55,7 @@ def train(
     """
     if alpha is not None and method != "bayes":
         raise click.UsageError("--alpha needs --method bayes.")
+    check_distinct(training.data_files(*data), [output])
     result = training.train(
         *data,
         method=method,

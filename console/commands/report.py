@@ -1,6 +1,7 @@
 import click
 
 from ...records.layout import Layout
+from ...records.publishers import source_files
 from ...records.results import read_result
 from ..options import check_distinct, layout_options
 from ..web.report import report
@@ -18,5 +19,5 @@ def command(result: str, output: str, tracks: str | None, labels: str | None, la
     The options that describe a file apply to --tracks and --labels, or if there are neither, to RESULT.
     """
     found = read_result(result, None if tracks or labels else layout)
-    check_distinct([*found.files, tracks, labels], [output])
+    check_distinct([*found.files, *source_files(tracks, labels)], [output])
     report(found, output, tracks=tracks, labels=labels, layout=layout)

@@ -1,7 +1,16 @@
+import hashlib
+from pathlib import Path
+
 import click
 
+from ...records.errors import InputError
+from ...records.files import text_output
 from ...testbed.scene import generate
 from ..options import progress
+
+FILES = ("tracks.csv", "groups.csv")
+CHECKSUMS = ".scene.sha256"
+"""In the form of sha256sum. It tells an earlier scene, which may be replaced, from someone's recording."""
 
 
 @click.command()
@@ -16,6 +25,20 @@ def command(
     out: str, people: int, minutes: float, size: float | None, seed: int, moving_share: float, rate: float
 ) -> None:
     """Generate a scene in which people meet, stand or walk together, and part, with exact labels."""
+    record = Path(out, CHECKSUMS)
+    generated = record.read_text(errors="replace") if record.is_file() else ""
+    for path in (Path(out, name) for name in FILES):
+        if path.is_file() and _checksum(path) not in generated:
+            raise InputError(
+                f"{path} is not as a scene left it, and would be replaced. Choose another --out."
+            )
     scene = generate(people, minutes, size, seed, moving_share, rate, progress)
     scene.write(out)
+    with text_output(record) as file:
+        file.writelines(_checksum(Path(out, name)) for name in FILES)
     click.echo(f"Wrote {people} people in {len(scene.tracks):,} frames to {out}.", err=True)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n"

@@ -38,6 +38,13 @@ def is_depth_source(text: AnyPath) -> bool:
     )
 
 
+def recording_files(source: AnyPath) -> list[Path]:
+    """The files that a recording is made of."""
+    path = Path(source)
+    folder = path.parent if path.name == "camera.json" else path
+    return [path, folder / "camera.json", *folder.glob("*.[pP][nN][gG]"), *folder.glob("depth/*")]
+
+
 def track_recording(path: AnyPath, settings: DepthSettings | None = None) -> Iterator[Frame]:
     """Every frame of a recording, as fast as it can be read. Frames with nobody in them are included."""
     from .follower import Follower

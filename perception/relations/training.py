@@ -114,6 +114,12 @@ def train(
     )
 
 
+def data_files(*data: AnyPath) -> list[Path]:
+    """The files that `train` may read."""
+    folders = (folder for each in data for folder in _folders(each))
+    return [folder / name for folder in folders for name in (TRACKS, LABELS, HISTOGRAMS, MEANS)]
+
+
 def _folders(path: AnyPath) -> list[Path]:
     """The folder itself if it holds data, or else those in it that do."""
     for pattern in ("", "*/"):

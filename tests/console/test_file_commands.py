@@ -5,6 +5,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from ospace.console.commands import convert
 from ospace.console.options import layout_options
 from ospace.records.layout import Layout
 
@@ -22,6 +23,16 @@ def test_evaluate_explains_each_figure_of_a_run_folder(ospace, tmp_path):
     lines = ospace("evaluate", tmp_path / "labels.csv", tmp_path, "--settling").stdout.splitlines()
     assert len(lines) == 12
     assert lines[1].split()[:3] == ["f1_exact", "0.0000", "groups"]
+
+
+def test_evaluate_reads_labels_as_they_are_declared(ospace, tmp_path):
+    (tmp_path / "labels.csv").write_text("t,id,party\n0,a,\n0,b,\n25,a,1\n25,b,1\n")
+    (tmp_path / "found.csv").write_text("t,id,group\n0,a,\n0,b,\n1,a,7\n1,b,7\n2,a,\n2,b,\n")
+    options = ["--columns", "group=party", "--fps", 25, "--json"]
+    assert (
+        json.loads(ospace("evaluate", "labels.csv", "found.csv", *options, cwd=tmp_path).stdout)["f1_exact"]
+        == 1
+    )
 
 
 def test_convert_prints_utf_8_in_any_locale(ospace, tmp_path):
@@ -80,3 +91,28 @@ def test_convert_tracks_a_folder_of_depth_images(ospace, data):
     pytest.importorskip("av")
     header, *rows = ospace("convert", data / "depth" / "five_people").stdout.splitlines()
     assert header.startswith("t,id,x,y") and len(rows) == 5
+
+
+def test_convert_places_a_depth_camera_where_it_is_told(ospace, data):
+    pytest.importorskip("av")
+    here, moved = (
+        [
+            float(row.split(",")[2])
+            for row in ospace("convert", data / "depth/five_people", *options).stdout.split()[1:]
+        ]
+        for options in ([], ["--set", "camera_x=10"])
+    )
+    assert len(here) == 5 and moved == pytest.approx([x + 10 for x in here], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("a.mkv --fps 5", "its own rate"),
+        ("a.mkv --set range=3", "camera_height"),
+        ("a.csv --set camera_x=1", "is not one"),
+    ],
+)
+def test_convert_refuses_an_option_that_would_do_nothing(arguments, cause):
+    done = CliRunner().invoke(convert.command, arguments.split())
+    assert done.exit_code == 2 and cause in done.stderr

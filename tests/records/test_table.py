@@ -56,7 +56,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("t,id\n1,a\n", "no column 'x'.*--columns x=NAME"),
+        ("t,id\n1,a\n", "no column 'x'.*with the columns t, id, x"),
         ("t,id,x,x\n1,a,2,3\n", "2 columns named 'x'"),
         ("Title\n\nt,id,x\n1,a,2\n\n2,a,two\n", "line 6: x is 'two'"),
         ("t,id,x\n1,a,2\n2,a\n", "line 3: x is empty"),
