@@ -21,25 +21,26 @@ GESTURE_LIFE = 10.0
 BOND_LIFE = 20.0
 """How long a handshake or a hug counts as evidence of being together. It fades over this time."""
 MAX_BOND = 0.9
+RELATION_STEP = 0.1
+"""A relation is told again once a probability, or its uncertainty, has moved this far. Less is noise."""
 
 
 class Insight:
-    """Each model is loaded only when it is first needed: most agents never see a skeleton."""
+    """A shipped model is loaded when first needed. A user's is loaded at once, to refuse a wrong file."""
 
     def __init__(self, settings: Settings, names: Names) -> None:
         self._settings, self._names = settings.node, names
-        self._judge: RelationJudge | None = None
-        self._spotter: Spotter | None = None
+        relations, gestures = settings.node.relations_model, settings.node.gestures_model
+        self._judge = _judge(relations) if relations and settings.node.share_relations else None
+        self._spotter = _spotter(gestures) if gestures else None
+        self._told: dict[tuple[str, str], Cue] = {}
         self._skeleton_at = -inf
         self._recent: list[Spotted] = []
         self.bonds: dict[tuple[str, str], tuple[float, float]] = {}
         """For each pair that lately made a friendly gesture: its belief, and when."""
 
     def see(self, track: str, joints: list[list[float | None] | None], now: float) -> None:
-        if self._spotter is None:
-            from ..perception.gestures.spotter import Spotter
-
-            self._spotter = Spotter(self._settings.gestures_model)
+        self._spotter = self._spotter or _spotter(None)
         self._spotter.see(now, track, joints)
         self._skeleton_at = now
 
@@ -63,17 +64,20 @@ class Insight:
         return encode(fused.belief, fused.disbelief)
 
     def _relations(self, frame: Frame, pairs: Sequence[tuple[str, str]]) -> list[Cue]:
-        from ..perception.relations.judge import RELATIONS, RelationJudge
+        from ..perception.relations.judge import RELATIONS
 
-        self._judge = judge = self._judge or RelationJudge(self._settings.relations_model)
+        self._judge = judge = self._judge or _judge(None)
         present = [(a, b) for a, b in pairs if a in frame.ids and b in frame.ids]
         judge.see(frame, present)
         handle = self._names.handle
-        return [
-            to_cue(Topic.RELATION, handle(a), handle(b), 0.0, RELATIONS, opinion)
+        self._told = {
+            (a, b): _steadied(
+                to_cue(Topic.RELATION, handle(a), handle(b), 0.0, RELATIONS, opinion), self._told.get((a, b))
+            )
             for a, b in pairs
             if (opinion := judge.opinion(a, b)) and opinion.uncertainty < 1
-        ]
+        }
+        return list(self._told.values())
 
     def _gestures(self, named: Mapping[str, str], now: float) -> list[Cue]:
         if self._spotter is None:
@@ -95,6 +99,27 @@ class Insight:
             )
             for s in self._recent
         ]
+
+
+def _judge(model: str | None) -> "RelationJudge":
+    from ..perception.relations.judge import RelationJudge
+
+    return RelationJudge(model)
+
+
+def _spotter(model: str | None) -> "Spotter":
+    from ..perception.gestures.spotter import Spotter
+
+    return Spotter(model)
+
+
+def _steadied(cue: Cue, told: Cue | None) -> Cue:
+    """Held where it is made, a relation is steady and the same in every view, line and history."""
+    if told is None:
+        return cue
+    (new, doubt), (old, old_doubt) = expectations(cue), expectations(told)
+    moved = max(abs(doubt - old_doubt), *(abs(new[name] - old[name]) for name in new))
+    return cue if moved >= RELATION_STEP else told
 
 
 def outline(cues: Iterable[Cue]) -> object:

@@ -1,5 +1,6 @@
 """An observer's node: listens to the whole site, and says nothing but handshakes and questions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from random import Random
@@ -79,7 +80,8 @@ class ObserverNode(Node):
         self._reception = {
             who: link for who, link in self._reception.items() if link.heard > now - HEALTH_MEMORY
         }
-        found, poses = self._census.situations(now), self._census.evidence.poses()
+        named = (replace(each, members=self._named(each.members)) for each in self._census.situations(now))
+        found, poses = [each for each in named if len(each.members) > 1], self._census.evidence.poses()
         members = [tuple(sorted(map(self.names.name, each.members))) for each in found]
         self._lineage.follow(names for names, each in zip(members, found, strict=True) if not each.roster)
         situations = [
@@ -91,6 +93,10 @@ class ObserverNode(Node):
             self._last[number] = replace(each, id=number)
         return tuple(sorted(self._last.values(), key=lambda situation: (situation.since, situation.id)))
 
+    def _named(self, people: Iterable[Handle]) -> tuple[Handle, ...]:
+        """Nobody is shown until their name has arrived: in a history, `forget` could not find a handle."""
+        return tuple(who for who in people if self.names.known(who))
+
     def _situation(
         self, found: Found, members: tuple[str, ...], poses: dict[Handle, SharedPose], now: float
     ) -> Situation:
@@ -100,7 +106,8 @@ class ObserverNode(Node):
         )
         last = self._last.get(number)
         places = [poses[who] for who in found.members if who in poses]
-        relations, gestures = describe(found.cues, names, now, last.gestures if last else ())
+        cues = (cue for cue in found.cues if names.known(cue.a) and (cue.b is None or names.known(cue.b)))
+        relations, gestures = describe(cues, names, now, last.gestures if last else ())
         shows = {who: peers[who].message.roster for who in (roster.members if roster else ()) if who in peers}
         return Situation(
             id=number,
@@ -129,7 +136,7 @@ class ObserverNode(Node):
         self._conduct.review({who: peer.message.gist.affirms for who, peer in evidence.peers.items()}, now)
         poses, score = evidence.poses(), evidence.scorer(now)
         groups = [sorted(map(handle, situation.members)) for situation in situations]
-        everyone = evidence.peers.keys() | poses.keys() | {who for group in groups for who in group}
+        everyone = {*self._named(evidence.peers.keys() | poses.keys())}.union(*groups)
         pairs = {pair for group in groups for pair in combinations(group, 2)}
         pairs |= {
             (min(a, b), max(a, b))
@@ -137,7 +144,7 @@ class ObserverNode(Node):
             for b in peer.message.gist.leans & everyone
         }
         shown = [gesture for situation in situations for gesture in situation.gestures]
-        _, gestures = describe(fuse_cues(evidence, poses.keys(), (), now), self.names, now, shown)
+        _, gestures = describe(fuse_cues(evidence, everyone & poses.keys(), (), now), self.names, now, shown)
         return Picture(
             t=now,
             situations=situations,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -69,7 +70,7 @@ async def follow_source(agent: "Agent", source: str, layout: Layout) -> None:
 
 
 def is_camera(source: str) -> bool:
-    if source == "-" or is_url(source):
+    if source in ("-", "") or is_url(source):
         return False
     from ..perception.depth.recording import is_depth_source
 
@@ -97,7 +98,11 @@ async def read_source(
             complaints.add(where, error)
 
     try:
+        if not source:
+            raise InputError("The source is empty. Give -, mqtt://host/topic, kinect or a recording.")
         if source == "-":
+            if sys.stdin is None:
+                raise InputError("Standard input is closed. Pipe the feed in, or give another --source.")
             feed = Feed(layout)
             # Not sys.stdin: a thread that still holds its lock would crash the interpreter's exit.
             stream = open(0, "rb", closefd=False)  # noqa: ASYNC230, SIM115
@@ -210,6 +215,8 @@ def _feed_file(
                 )
             if t is not None:
                 yield t, seen
+    if t is None:
+        raise InputError(f"{path} holds no observation. Its lines should be JSON with t, x and y.")
 
 
 def _paced(timed: Iterable[tuple[float, Item]], speed: float, stop: threading.Event) -> Iterator[Item]:

@@ -29,12 +29,19 @@ SIMULATED_ONLY = (
     *("protocol", "liars", "lie", "delay", "jitter", "duplicates"),
     *("one_way", "partitions", "crashes", "outage", "restart", "drift"),
 )
+OWN_OPTIONS = {
+    "loss": "--loss",
+    "burst": "--burst",
+    "speed": "a testbed's --speed",
+    "broker": "a testbed's --broker",
+}
+"""As settings these would go in the summary, where no password belongs, and have no effect."""
 Feeds = dict[str, list[Observation]]
 
 
 class Experiment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: int = 0
-    duration: Annotated[float, Meta(gt=0)] | None = None
+    duration: Annotated[float, Meta(ge=0.001)] | None = None
     perception: Literal["learned", "fuzzy", "gmm", "labels"] | None = None
     noise: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     sensing: Literal["own", "nearby"] = "own"
@@ -87,8 +94,10 @@ class Cast:
             raise InputError("The tracks have no rows, so there is nobody to run an agent for.")
         self.experiment = experiment
         self.settings = Settings().changed(experiment.agent_settings)
-        if self.settings.network.broker:  # settings go in the summary, where no password belongs
-            raise InputError("An experiment has no broker setting. Give a testbed's with --broker.")
+        for name in sorted(OWN_OPTIONS.keys() & {name.partition(".")[0] for name in experiment.settings}):
+            raise InputError(f"An experiment has no {name} setting. Use {OWN_OPTIONS[name]}.")
+        if experiment.perception not in (None, "labels", self.settings.groups.method):
+            raise InputError("--perception and --set method= name different methods. Give only one of them.")
         self.start = float(tracks.times[0])
         cut = self.start + (experiment.duration or np.inf) - 1e-6
         self.tracks = tracks.until(cut)

@@ -19,9 +19,12 @@ import msgspec
 from msgspec.structs import replace
 
 from ..agent.agent import Observer
+from ..agent.insight import Insight
+from ..agent.names import Names
 from ..agent.network import broker_address, mqtt_of
 from ..identity.certificate import Role
 from ..identity.site import Site
+from ..perception.groups.classifier import make_classifier
 from ..records.errors import InputError, OspaceError
 from ..records.feed import Observation
 from ..records.groups import Groups
@@ -148,6 +151,11 @@ class Testbed:
             raise InputError(
                 f"{most} agents would run at once, and a testbed's limit is {MAX_PROCESSES}. Use simulate."
             )
+        if cast.settings.network.interface not in (None, LOOPBACK):
+            raise InputError(f"A testbed stays on loopback. Leave out the interface, or give {LOOPBACK}.")
+        # A wrong model file is refused once, here, and not by every process.
+        make_classifier(cast.settings.groups)
+        Insight(cast.settings, Names(b"", 1))
         self.cast, self._speed = cast, speed
         self.processes: dict[str, Process] = {}
         self._own_port = free_port() if transport == "mqtt" and not broker else None
@@ -161,7 +169,7 @@ class Testbed:
         self._settings = cast.experiment.agent_settings | {
             "speed": speed,
             "interface": LOOPBACK,
-            "port": free_port(socket.SOCK_DGRAM),
+            "port": cast.experiment.settings.get("port") or free_port(socket.SOCK_DGRAM),
             "discover": False,
         }
         identity = self._site.certify(cast.observer, Role.OBSERVER, tls=bool(self._own_port))

@@ -80,6 +80,7 @@ class Run:
         out = run_folder(folder)
         with text_output(out / "views.jsonl") as file:
             file.writelines(view_line(view) + "\n" for view in self.views)
+        (out / "seeds.json").unlink(missing_ok=True)  # an earlier run's
         self.groups.write(out / "groups.csv")
         # A report replays and scores a run from these, wherever the folder is taken.
         self.tracks.write(out / "replay.csv")
@@ -92,10 +93,10 @@ class Run:
 
 
 def run_folder(folder: AnyPath) -> Path:
-    """A new folder, or that of an earlier run. Never one in which a `groups.csv` of labels would be replaced."""
+    """A new folder, or that of an earlier run. Never one in which labels would be replaced."""
     out = Path(folder)
     if not (out / "views.jsonl").exists():
-        for name in ("groups.csv", "replay.csv", "truth.csv", "summary.json"):
+        for name in ("groups.csv", "replay.csv", "truth.csv", "summary.json", "seeds.json"):
             if (out / name).exists():
                 raise InputError(
                     f"{out / name} is not from a run, and would be replaced. Choose another --out."

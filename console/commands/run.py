@@ -17,6 +17,8 @@ from ..live_options import network_options
 from ..options import layout_options
 from ..running import until_stopped
 
+log = logging.getLogger(__name__)
+
 
 @click.command()
 @click.argument("identity")
@@ -57,7 +59,11 @@ def command(
 async def _run(agent: Agent, source: str | None, layout: Layout) -> None:
     async with agent:
         jobs = [_print_views(agent) if isinstance(agent.node, PersonNode) else agent.wait()]
-        tasks = list(map(asyncio.create_task, jobs + ([agent.follow(source, layout)] if source else [])))
+        if source is not None:
+            jobs.append(agent.follow(source, layout))
+        elif not isinstance(agent.node, PersonNode):
+            log.warning("%r is a provider, and without --source it has nothing to report.", agent.name)
+        tasks = list(map(asyncio.create_task, jobs))
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()

@@ -55,6 +55,8 @@ def command(
         cast = Cast(recording, truth, Experiment.of(seed=each, **options))
         folder = run_folder(out)
         run = Simulation(cast).run(partial(progress, description=f"Seed {each}", total=len(cast.tracks)))
+        if not len(run.tracks):
+            raise click.Abort
         for place in [folder] * (each == seed) + [folder / f"seed-{each}"] * (seeds > 1):
             run.write(place)
         if seeds == 1:

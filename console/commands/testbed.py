@@ -33,5 +33,7 @@ def command(
     testbed = Testbed(Cast.of(tracks, labels, layout, Experiment.of(**options)), speed, transport, broker)
     folder = run_folder(out)
     run = stage(testbed, view=not no_view)
+    if not len(run.tracks):  # stopped before its first frame: an earlier run in the folder stays
+        raise click.Abort
     run.write(folder)
     print_summary(run.summary)

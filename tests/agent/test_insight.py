@@ -4,6 +4,7 @@ import asyncio
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from live import LiveSite, until
 from scripted import circle
@@ -11,6 +12,7 @@ from scripted import circle
 from ospace.consensus.pairs import PairOpinions
 from ospace.identity.certificate import Role
 from ospace.records.skeletons import read_skeletons
+from ospace.testbed.simulator import simulate
 
 
 async def walk(site, until_done):
@@ -36,6 +38,19 @@ async def test_a_walking_pair_ends_with_the_same_relation_on_both_devices():
     assert (relation.a, relation.b) == ("ana", "bo")
     assert sum(relation.probabilities.values()) == pytest.approx(1, abs=0.001)
     assert 0 < relation.uncertainty < 1
+
+
+def test_a_relation_that_only_wavers_makes_no_lines():
+    random = np.random.default_rng(0)
+    rows = [
+        {"t": t, "id": name, "x": 1.1 * t + random.normal(0, 0.03), "y": y + random.normal(0, 0.03)}
+        for t in np.arange(0, 60, 0.2)
+        for name, y in (("ana", 0.0), ("bo", 0.75))
+    ]
+    run = simulate(pd.DataFrame(rows), settings={"share_relations": True})
+    lines = [view for view in run.views if view.id == "ana" and view.relations]
+    assert lines[-1].relations[0].uncertainty < lines[0].relations[0].uncertainty - 0.2
+    assert sum(view.t > 20 for view in lines) <= 4
 
 
 async def test_a_site_shares_no_relation_by_default():

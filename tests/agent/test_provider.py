@@ -54,10 +54,14 @@ async def test_a_large_crowd_travels_in_parts_that_fit():
                 for name, pose in circle(group, 5 * (cell % 8), 5 * (cell // 8)).items():
                     wall.observe(id=name, **pose)
 
-        await until(
-            lambda: sorted(list(s.members) for s in desk.picture().situations) == sorted(groups),
-            meanwhile=sense,
-        )
+        def complete():
+            picture = desk.picture()
+            shown = sorted(list(each.members) for each in picture.situations)
+            everyone = {each.id for each in picture.people}.union(*shown)
+            assert everyone <= set().union(*groups), "someone is shown before their name has arrived"
+            return shown == sorted(groups)
+
+        await until(complete, meanwhile=sense)
         assert not desk.dropped["junk"]
 
 

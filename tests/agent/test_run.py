@@ -1,5 +1,6 @@
 """Agents as users start them: separate processes that talk by multicast on loopback."""
 
+import os
 import signal
 import time
 
@@ -105,8 +106,18 @@ def test_ranges_alone_make_a_group(start):
         ("ana.identity", ["--set", "heartbeet=2"], "Did you mean heartbeat"),
         ("ana.identity", ["--set", "heartbeat=-1"], "Cannot set heartbeat"),
         ("ana.identity", ["--source", "missing.csv"], "missing.csv"),
+        ("ana.identity", ["--source", ""], "source is empty"),
+        ("ana.identity", ["--set", "gestures_model=gone.npz"], "gone.npz"),
+        ("ana.identity", ["--set", "relations_model=gone.npz", "--set", "share_relations=true"], "gone.npz"),
     ],
 )
 def test_a_wrong_file_or_setting_is_named(site, ospace, identity, options, cause):
     network = ["--interface", "127.0.0.1", "--set", f"port={free_port()}"]
     assert cause in ospace("run", site / identity, *network, *options, status=2).stderr
+
+
+def test_a_feed_that_can_give_nothing_is_refused(site, ospace, tmp_path):
+    run = "run", site / "ana.identity", "--interface", "127.0.0.1", "--set", f"port={free_port()}", "--source"
+    (tmp_path / "feed.jsonl").write_text("t,x,y\n0,1,2\n")
+    assert "holds no observation" in ospace(*run, tmp_path / "feed.jsonl", status=2).stderr
+    assert "is closed" in ospace(*run, "-", status=2, preexec_fn=lambda: os.close(0)).stderr

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import signal
@@ -5,16 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pandas as pd
 import pytest
 from devices import eventually
 from scripted import circle, scripted
 
+from ospace.console.commands.testbed import command
 from ospace.perception.groups.detect import detect
 from ospace.records.errors import InputError
 from ospace.records.score import evaluate
 from ospace.testbed.experiment import Cast, Experiment
 from ospace.testbed.liars import LIES
+from ospace.testbed.processes import Testbed
 from ospace.testbed.simulator import Simulation, simulate
 
 ACTS = "ab cde f g", "abf cde g", "abfcde g", "abf cdeg"
@@ -54,6 +58,36 @@ def test_seeds_are_tabulated(files, tmp_path, ospace):
     assert (summary["agents"], summary["duration_s"], summary["seed"]) == (7, 20, 1)
     assert 2 < summary["messages_per_agent_s"] < 3.5
     assert evaluate(files[2], out / "groups.csv")["f1_exact"] == 1
+    simulate(files[0], duration=1).write(out)
+    assert not (out / "seeds.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("model=gone.npz", "gone.npz"),
+        ("gestures_model=gone.npz", "gone.npz"),
+        ("interface=127.0.0.2", "stays"),
+    ],
+)
+def test_a_testbed_refuses_a_wrong_setting_once(files, tmp_path, ospace, setting, cause):
+    done = ospace("testbed", *files, "--out", tmp_path / "run", "--set", setting, status=2)
+    [line] = done.stderr.splitlines()
+    assert cause in line
+
+
+def test_a_testbed_stopped_before_its_first_frame_keeps_the_earlier_run(files, tmp_path, monkeypatch):
+    async def interrupted(_):
+        signal.raise_signal(signal.SIGINT)
+        await asyncio.sleep(60)
+
+    out = tmp_path / "run"
+    simulate(files[0], duration=2).write(out)
+    before = (out / "views.jsonl").read_text()
+    monkeypatch.setattr(Testbed, "play", interrupted)
+    with pytest.raises(click.Abort):
+        command.main([str(files[0]), "--out", str(out), "--no-view"], standalone_mode=False)
+    assert (out / "views.jsonl").read_text() == before != ""
 
 
 def test_a_run_never_replaces_the_labels(files, tmp_path, ospace):
@@ -68,6 +102,10 @@ def test_a_run_never_replaces_the_labels(files, tmp_path, ospace):
         ({"loss": 1.5}, "--loss"),
         ({"perception": "labels"}, "--labels"),
         ({"noise": 0.1}, "--perception labels"),
+        ({"duration": 1e-9}, "--duration"),
+        ({"settings": {"loss": 0.9}}, "--loss"),
+        ({"settings": {"speed": 2}}, "--speed"),
+        ({"perception": "fuzzy", "settings": {"method": "gmm"}}, "different methods"),
     ],
 )
 def test_options_that_cannot_work_are_refused(options, cause):
