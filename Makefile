@@ -22,6 +22,7 @@ $(BIN)/pip:
 
 .venv/.product: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q $(dir $(wildcard */py.typed))
 	touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/pip

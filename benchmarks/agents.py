@@ -1,6 +1,7 @@
 """What one agent costs, beside its peers and the floor. The scenes are synthetic."""
 
 import asyncio
+import compileall
 import json
 import socket
 import subprocess
@@ -154,4 +155,7 @@ def rows():
 
 
 if __name__ == "__main__":
+    # As an installed package is. A checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
+    for folder in ROOT.glob("*/py.typed"):
+        compileall.compile_dir(folder.parent, quiet=1)
     table(["what", "figure", "beside"], rows(), digits=2)

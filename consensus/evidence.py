@@ -8,7 +8,7 @@ from math import inf
 
 from ..records.limits import MAX_MEMBERS
 from .grouping import VETO
-from .messages import LEANS, Code, Gist, Handle, Kind, Message, Report, SharedPose, decode, encode
+from .messages import DENIES, LEANS, Code, Gist, Handle, Kind, Message, Report, SharedPose, decode, encode
 from .opinion import discounted, floored
 from .pairs import APART
 from .rules import Rules
@@ -168,9 +168,9 @@ class Evidence:
                     if (
                         author in overdue
                         and overdue.get(other, now) > overdue[author]
-                        and author in rows.get(other, ())
+                        and _is_clear(rows.get(other, _NOTHING).get(author, 0))
                     ):
-                        continue  # its news was lost, and the other's word is later
+                        continue  # its news was lost, and the other's word is later and clear
                     r, s, weight, plausibility = _weigh(code, trust.get(author, 1.0), floor)
                     pro, contra, weights = pro + r, contra + s, weights + weight
                     # Others may vouch for a pair, but not past what its own two people find plausible.
@@ -218,6 +218,10 @@ class Evidence:
                         crowd.add(other)
                         order.append(other)
         return crowd, [(a, b, value) for a, b in combinations(order, 2) if (value := score(a, b)) is not None]
+
+
+def _is_clear(code: Code) -> bool:
+    return abs((code >> 8) - (code & 255)) > -DENIES
 
 
 @lru_cache(maxsize=2048)
