@@ -29,6 +29,8 @@ class Naming:
         self._owner = owner
         self.lasting_ids = lasting_ids
         self._bound: dict[str, str] = {}
+        self._claimed: set[str] = set()
+        """Tracks whose name rests on a claim, and goes when that is taken back."""
         self._lost: dict[str, float] = {}
 
     def name(self, tracks: Mapping[str, Sample], known: Mapping[str, Known], now: float) -> dict[str, str]:
@@ -40,8 +42,11 @@ class Naming:
             ):
                 del self._bound[track]
                 self._lost[name] = now
-            elif self.lasting_ids and name in tracks:
+            elif (self.lasting_ids and name in tracks) or (
+                track in self._claimed and other and other.is_agent and self._track_of(other) != track
+            ):
                 del self._bound[track]
+        self._claimed &= self._bound.keys()
         self._lost = {name: when for name, when in self._lost.items() if name in known}
         free = {track: pose for track, pose in tracks.items() if not (self.lasting_ids and track in known)}
         seekers = {name: each for name, each in known.items() if not (self.lasting_ids and name in tracks)}
@@ -59,20 +64,23 @@ class Naming:
         clash = other and not other.is_agent and _gap(pose, other.pose, now, fresh_only=True) > 2 * MISMATCH
         return track if self.lasting_ids and not clash else f"{self._owner[:40]}/{track}"[:64]
 
+    def _track_of(self, claimant: Known) -> str:
+        return (claimant.claim or "").removeprefix(f"{self._owner[:40]}/")
+
     def _honour_claims(
         self, free: Mapping[str, Sample], seekers: Mapping[str, Known], known: Mapping[str, Known], now: float
     ) -> None:
         claims: dict[str, list[str]] = {}
         for name, each in seekers.items():
-            track = (each.claim or "").removeprefix(f"{self._owner[:40]}/")
+            track = self._track_of(each)
             if track in free and _gap(free[track], each.pose, now, fresh_only=False) <= MISMATCH:
                 claims.setdefault(track, []).append(name)
         for track, (name, *rivals) in claims.items():
             holder = known.get(self._bound.get(track, ""))
             if not rivals and not (holder and holder.is_agent):
-                self._bound = {other: whose for other, whose in self._bound.items() if whose != name} | {
-                    track: name
-                }
+                self._bound = {other: whose for other, whose in self._bound.items() if whose != name}
+                self._bound[track] = name
+                self._claimed = self._claimed & self._bound.keys() | {track}
 
     def _match_poses(
         self,

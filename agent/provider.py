@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 from random import Random
 
+from msgspec.structs import replace
+
 from ..consensus.cues import fitting
 from ..consensus.evidence import APART_CODE, Evidence
 from ..consensus.grouping import Grouper
@@ -64,6 +66,8 @@ class ProviderNode(Node):
         self._paths: Paths | None = None
         self.placement: Placement | None = None
         self.naming = Naming(self.name)
+        self._claims_from = now + settings.rules.min_lease * settings.rules.heartbeat
+        """Until agents have heard of this start, their claims may be on the tracks of an earlier one."""
         self.people: dict[str, Sample] = {}
 
     def use_camera(self) -> None:
@@ -138,6 +142,8 @@ class ProviderNode(Node):
             known = {name: Known(None, each.claim) for name, each in known.items() if each.is_agent}
         elif self.placement:
             tracks = {track: self.placement.apply(pose) for track, pose in tracks.items()}
+        if now < self._claims_from and not self.naming.lasting_ids:
+            known = {name: replace(each, claim=None) for name, each in known.items()}
         named = self.naming.name(tracks, known, now)
         people = {named[track]: pose for track, pose in tracks.items()}
         self.names.offer(map(self.names.handle, people.keys() - self.people.keys() - known.keys()))

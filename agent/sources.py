@@ -49,16 +49,16 @@ class Complaints:
 
 async def follow_source(agent: "Agent", source: str, layout: Layout) -> None:
     node = agent.node
-    if is_camera(source):
+    if camera := is_camera(source):
         node.use_camera()
     person = None if isinstance(node, ProviderNode) else node.tag or node.name
     missing = None
-    if person and is_url(source):
+    if person and (camera or is_url(source)):
         advice = "The source has given no position for %r so far. `ospace doctor --source` lists its tags."
         missing = asyncio.get_running_loop().call_later(TAG_PATIENCE, log.warning, advice, person)
 
     def observe(seen: Observation) -> None:
-        if missing and (seen.id in (None, person) or seen.x is None):
+        if missing and (seen.id in (None, person) or (seen.x is None and not seen.withdrawn)):
             missing.cancel()
         agent.observe(seen)
 

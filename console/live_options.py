@@ -2,11 +2,20 @@
 
 from collections.abc import Callable
 from functools import wraps
+from math import isnan
 from typing import Any
 
 import click
 
 from ..transport.address import without_password
+
+
+class Seconds(click.FloatRange):
+    """click's own range lets NaN through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds = super().convert(value, param, ctx)
+        return self.fail(f"{value} is not a number.", param, ctx) if isnan(seconds) else seconds
 
 
 def assignments(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:

@@ -131,10 +131,10 @@ class Cast:
         recording = read_tracks(tracks, layout)
         return cls(recording, None if labels is None else read_groups(labels, layout, recording), experiment)
 
-    @property
-    def most_at_once(self) -> int:
+    def most_at_once(self, ahead: float) -> int:
+        """How many agents exist together, if each is started this long before its first frame."""
         starts, ends = (np.sort([times[name] for name in self.carriers]) for times in (self.first, self.last))
-        return int(np.max(np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts), initial=0))
+        return int(np.max(np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts - ahead), initial=0))
 
     def feeds(self) -> Iterator[tuple[Frame, Feeds]]:
         """Each frame, with the observations for every device that is running then."""

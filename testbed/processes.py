@@ -147,9 +147,10 @@ class Testbed:
         for name in SIMULATED_ONLY:
             if getattr(cast.experiment, name) != getattr(Experiment(), name):
                 raise InputError(f"{name} exists in the simulator only. Use simulate.")
-        if (most := cast.most_at_once) > MAX_PROCESSES:
+        if (most := cast.most_at_once(SPAWN_AHEAD * speed) + len(cast.providers)) > MAX_PROCESSES:
             raise InputError(
-                f"{most} agents would run at once, and a testbed's limit is {MAX_PROCESSES}. Use simulate."
+                f"{most} processes would run at once at this speed, and the limit is {MAX_PROCESSES}. "
+                "Use simulate."
             )
         if cast.settings.network.interface not in (None, LOOPBACK):
             raise InputError(f"A testbed stays on loopback. Leave out the interface, or give {LOOPBACK}.")

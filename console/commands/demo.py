@@ -4,6 +4,7 @@ from ...records.score import evaluate
 from ...testbed.experiment import Cast, Experiment
 from ...testbed.processes import Testbed
 from ...testbed.scene import generate
+from ..live_options import Seconds
 from ..staging import stage
 
 PEOPLE = 12
@@ -12,7 +13,7 @@ SEED = 1
 
 
 @click.command()
-@click.option("--duration", type=click.FloatRange(1, 3_600), default=40.0, metavar="S")
+@click.option("--duration", type=Seconds(1, 3_600), default=40.0, metavar="S")
 @click.option("--no-view", is_flag=True, help="Show neither the live table nor the page.")
 def command(duration: float, no_view: bool) -> None:
     """Watch real agent processes agree on a generated scene. Needs no file, server or network."""

@@ -6,7 +6,7 @@ import click
 from ...agent.doctor import diagnose
 from ...records.errors import OspaceError
 from ...records.layout import Layout
-from ..live_options import network_options
+from ..live_options import Seconds, network_options
 from ..options import layout_options
 from ..running import until_stopped
 
@@ -17,7 +17,7 @@ COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
 @click.argument("identity", required=False)
 @click.option("--source", help="Also try this source, and list the tracks in it.")
 @click.option("--tag", metavar="ID", help="The id that should be in the source.")
-@click.option("--wait", type=click.FloatRange(0.5, 600), default=5.0, metavar="S", help="How long to listen.")
+@click.option("--wait", type=Seconds(0.5, 600), default=5.0, metavar="S", help="How long to listen.")
 @layout_options
 @network_options
 def command(

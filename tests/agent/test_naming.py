@@ -52,6 +52,12 @@ def test_a_track_that_two_claim_stays_with_the_first_or_with_neither(camera):
     assert camera.name({"1": at(1)}, both, 2) == {"1": "ana"}
 
 
+@pytest.mark.parametrize("later", [None, "9", "door/1"])
+def test_a_name_goes_with_the_claim_that_it_rests_on(camera, later):
+    camera.name({"1": at(1)}, {"ana": Known(None, "1")}, 0)
+    assert camera.name({"1": at(1)}, {"ana": Known(None, later)}, 1) == {"1": "wall/1"}
+
+
 def test_a_second_provider_adopts_the_first_ones_person_and_keeps_its_own_ids_apart():
     theirs = {"7": Known(at(0), is_agent=False), "1": Known(at(9), is_agent=False)}
     assert Naming("door").name({"3": at(0.1), "1": at(4)}, theirs, 0) == {"3": "7", "1": "door/1"}

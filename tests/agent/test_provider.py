@@ -1,9 +1,11 @@
+import asyncio
 from math import cos, pi, sin
 
 import pytest
 from live import LiveSite, until
 from scripted import circle
 
+from ospace.agent import Agent
 from ospace.identity.certificate import Role
 from ospace.records.errors import InputError
 
@@ -69,3 +71,33 @@ async def test_a_provider_has_no_pose_of_its_own():
     async with LiveSite() as site:
         with pytest.raises(InputError, match="provider"):
             (await site.agent("wall", Role.PROVIDER)).observe(x=1.0, y=1.0)
+
+
+async def test_a_person_whom_their_own_camera_does_not_know_is_told_so(data, monkeypatch, caplog):
+    monkeypatch.setattr("ospace.agent.sources.TAG_PATIENCE", 0.1)
+    async with LiveSite() as site:
+        ana = await site.agent("ana")
+        site.callback(asyncio.create_task(ana.follow(str(data / "depth" / "classroom_queue"))).cancel)
+        await until(lambda: "no position for 'ana'" in caplog.text, timeout=10)
+
+
+async def test_a_claim_in_the_feed_takes_a_track_and_lapses_when_the_camera_restarts():
+    async with LiveSite(speed=2) as site:
+        ana = await site.agent("ana")
+
+        async def camera_shows(names):
+            async with Agent(site.site.certify("wall", Role.PROVIDER), site.settings) as wall:
+                wall.node.use_camera()
+
+                def sense():
+                    assert "ana" in names or "ana" not in wall.node.people
+                    for track, pose in circle(["1", "2"]).items():
+                        wall.observe(id=track, **pose)
+
+                await until(
+                    lambda: wall.now() > 4 and sorted(wall.node.people) == names, meanwhile=sense, timeout=15
+                )
+
+        ana.observe(claim="wall/1")
+        await camera_shows(["ana", "wall/2"])
+        await camera_shows(["wall/1", "wall/2"])

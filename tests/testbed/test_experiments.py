@@ -76,6 +76,19 @@ def test_a_testbed_refuses_a_wrong_setting_once(files, tmp_path, ospace, setting
     assert cause in line
 
 
+def test_a_fast_testbed_counts_the_processes_that_it_starts_ahead():
+    passers_by = pd.DataFrame({"t": range(500), "id": [f"p{n}" for n in range(500)], "x": 0.0, "y": 0.0})
+    cast = Cast.of(passers_by, None, None, Experiment())
+    Testbed(cast, speed=1)
+    with pytest.raises(InputError, match="500 processes"):
+        Testbed(cast, speed=1000)
+
+
+@pytest.mark.parametrize("words", [("demo", "--duration"), ("doctor", "--interface", "127.0.0.1", "--wait")])
+def test_a_time_that_is_no_number_is_refused(ospace, words):
+    assert words[-1] in ospace(*words, "nan", status=2).stderr
+
+
 def test_a_testbed_stopped_before_its_first_frame_keeps_the_earlier_run(files, tmp_path, monkeypatch):
     async def interrupted(_):
         signal.raise_signal(signal.SIGINT)
