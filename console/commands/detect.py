@@ -11,6 +11,7 @@ from ...perception.groups.settings import METHODS, GroupSettings, Method
 from ...perception.groups.stream import detect_feed
 from ...records.files import text_output
 from ...records.layout import Layout
+from ...records.publishers import source_files
 from ..options import check_distinct, layout_options, progress
 
 
@@ -27,7 +28,8 @@ def command(
     tracks: str, output: str | None, method: Method, model: str | None, hindsight: bool, layout: Layout
 ) -> None:
     """Find who is with whom in a tracks file. With `-`, read the feed on standard input."""
-    check_distinct([tracks, model], [output])
+    # Where the shell has opened a file as standard input, /dev/stdin leads to it.
+    check_distinct([*source_files("/dev/stdin" if tracks == "-" else tracks), model], [output])
     if tracks != "-":
         detect(
             tracks, method, model, hindsight, layout, progress=partial(progress, description="Detecting")

@@ -1,7 +1,6 @@
 """Groups from a live feed, written frame by frame."""
 
 import csv
-import io
 import logging
 from collections.abc import Iterable, Iterator
 from typing import IO, TextIO
@@ -35,8 +34,6 @@ def detect_feed(
 ) -> None:
     """Read JSON lines, and write a groups file that is flushed after every frame."""
     writer = csv.writer(output, lineterminator="\n")
-    if isinstance(output, io.TextIOWrapper):
-        output.reconfigure(encoding="utf-8")  # standard output follows the locale
     frames = feed_frames(_observations(feed, Feed(layout)))
     writer.writerow(["t", "id", "group"])
     for frame, groups in detect_stream(frames, classifier):

@@ -36,6 +36,7 @@ def run(line):
 @pytest.mark.parametrize(
     "line",
     [
+        "detect eth -o eth/obsmat.txt",
         "relations day/tracks.csv -o day/tracks.csv",
         "relations day/tracks.csv --groups day/groups.csv -o day/../day/groups.csv",
         "relations day/tracks.csv --model model.npz -o model.npz",
@@ -58,6 +59,13 @@ def test_an_output_never_replaces_a_recording(folder, line):
     with pytest.raises(InputError, match=r"would (be )?replace"):
         run(line)
     assert {name: (folder / name).read_text() for name in FILES} == FILES
+
+
+def test_a_stream_never_replaces_the_file_that_feeds_it(ospace, tmp_path):
+    (path := tmp_path / "feed.jsonl").write_text(feed := '{"t": 0, "id": "a", "x": 1, "y": 2}\n')
+    with path.open() as file:
+        ospace("detect", "-", "-o", path, stdin=file, status=2)
+    assert path.read_text() == feed
 
 
 def test_an_earlier_result_inside_a_publishers_folder_is_replaced(folder):
