@@ -7,8 +7,8 @@ from msgspec import Struct
 from ..records.pose import Floats, Indices
 from .opinion import Opinion
 
-APART = Opinion(0.0, 0.85)
-"""The opinion on two people who are both seen, but not listed as a pair. It is short of firm denial,
+APART = Opinion(0.0, 0.89)
+"""The opinion on two people who are both seen, but not listed as a pair. It is just short of firm denial,
 because they may stand on opposite sides of a large circle."""
 
 
