@@ -5,7 +5,7 @@ from random import Random
 from .evidence import Evidence
 from .messages import Handle, Message
 
-RELAYS = 1.5
+RELAYS = 4
 """How many of the neighbours who hear a request should pass it on, on average."""
 
 
