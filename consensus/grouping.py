@@ -22,7 +22,7 @@ def partition(
     before: Mapping[Person, object],
     rules: Rules,
     unlisted: float | None = None,
-    suspects: Collection[Person] = (),
+    suspects: Collection[object] = (),
 ) -> list[list[Person]]:
     """The groups of two or more, given the probability that each pair is together.
 
@@ -62,7 +62,7 @@ def _link(
     people: list[Person],
     links: list[tuple[Person, Person, float]],
     missing: float | None,
-    suspects: Collection[Person],
+    suspects: Collection[object],
 ) -> list[list[Person]]:
     complete = missing is None or 2 * len(links) == len(people) * (len(people) - 1)
     if complete and len(people) <= MAX_MEMBERS and all(margin > 0 for _, _, margin in links):
