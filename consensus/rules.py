@@ -53,7 +53,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     """How much one pair can count for or against a group. Higher lets a single pair decide."""
     hysteresis: Share = 0.08
     """The head start of things as they are. Higher is steadier, and slower to follow a change."""
-    switch_rate: Share = 0.006
+    switch_rate: Share = 0.004
     """How often a second a pair is expected to meet or part. Higher follows noise as well as change."""
 
     # Consent and trust

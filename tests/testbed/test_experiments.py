@@ -201,7 +201,7 @@ def test_a_testbed_of_real_processes_agrees(files, tmp_path, ospace):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["killed", "interrupted"])
 def test_a_stopped_testbed_leaves_no_process_behind(tmp_path, how):
-    scripted("ab c", each=600)[0].to_csv(tmp_path / "tracks.csv", index=False)
+    scripted("ab c", *["ab cd"] * 200, each=3)[0].to_csv(tmp_path / "tracks.csv", index=False)
     command = [
         sys.executable,
         "-P",
@@ -226,7 +226,7 @@ def test_a_stopped_testbed_leaves_no_process_behind(tmp_path, how):
         return found
 
     try:
-        eventually(lambda: len(threads := agents()) == 3 and min(threads) > 1)  # each is reading its feed
+        eventually(lambda: len(threads := agents()) == 4 and min(threads) > 1)  # the latecomer is fed too
         testbed.send_signal(how)
         testbed.wait(60)
     finally:
