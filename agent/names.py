@@ -10,13 +10,18 @@ from ..records.feed import check_id
 
 MAX_ASKED = 32
 MAX_OFFERED_BYTES = 800
+NAME_LIFE = 600.0
+"""A name that nothing has used for this long, or at most twice as long, is forgotten."""
 
 
 class Names:
-    def __init__(self, authority: bytes, capacity: int) -> None:
-        self._authority, self._capacity = authority, capacity
+    def __init__(self, own: str, authority: bytes, capacity: int) -> None:
+        self._own, self._authority, self._capacity = own, authority, capacity
         self._handles: dict[str, Handle] = {}
         self._names: dict[Handle, str] = {}
+        self._resting: dict[Handle, str] = {}
+        """Those that were in use before the last turn."""
+        self._turned = 0.0
         self._missing: set[Handle] = set()
         self._asked: set[Handle] = set()
         self._offers: dict[str, None] = {}
@@ -25,14 +30,14 @@ class Names:
         handle = self._handles.get(name)
         if handle is None:
             if len(self._handles) >= self._capacity:
-                del self._names[self._handles.pop(next(iter(self._handles)))]
+                self._turn()
             handle = self._handles[name] = handle_of(name, self._authority)
             self._names[handle] = name
         return handle
 
     def known(self, handle: Handle) -> str | None:
         """The name, or None until the peers that are now asked for it have answered."""
-        name = self._names.get(handle)
+        name = self._names.get(handle) or self._wake(handle)
         if name is None and len(self._missing) < MAX_ASKED:
             self._missing.add(handle)
         return name
@@ -41,13 +46,28 @@ class Names:
         return self.known(handle) or f"#{handle:016x}"
 
     def offer(self, handles: Iterable[Handle]) -> None:
-        self._offers.update((self._names[handle], None) for handle in handles if handle in self._names)
+        known = (self._names.get(handle) or self._wake(handle) for handle in handles)
+        self._offers.update((name, None) for name in known if name)
 
     def learn(self, names: Iterable[str]) -> None:
         for name in names:
             with suppress(InputError):
                 check_id(name)
                 self.handle(name)
+
+    def age(self, now: float) -> None:
+        if now >= self._turned + NAME_LIFE:
+            self._turned = now
+            self._turn()
+
+    def _turn(self) -> None:
+        self._resting, self._names, self._handles = self._names, {}, {}
+        self.handle(self._own)
+
+    def _wake(self, handle: Handle) -> str | None:
+        if name := self._resting.get(handle):
+            self.handle(name)
+        return name
 
     @property
     def pending(self) -> bool:

@@ -31,7 +31,7 @@ class Node(ABC):
     ) -> None:
         self.name = identity.certificate.name
         self.settings = settings
-        self.names = Names(identity.authority, 8 * self.capacity)
+        self.names = Names(self.name, identity.authority, 4 * self.capacity)
         self.me = self.names.handle(self.name)
         self.trust = {self.names.handle(name): trust for name, trust in settings.rules.trust.items()}
         self.wire = Wire(identity, self.capacity, random, now, self._in_range, self._booted, memo)
@@ -103,6 +103,7 @@ class Node(ABC):
         self.deadline = min(self.deadline, now + self.settings.node.reaction)
 
     def _send(self, body: Message | Report | None, places: Sequence[Place], now: float) -> list[Outgoing]:
+        self.names.age(now)
         wanted, names = self.names.to_send()
         datagrams = self.wire.seal(body, now, wanted, names)
         audience, reach = self.wire.gate.audience, places

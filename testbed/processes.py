@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import re
 import socket
@@ -37,10 +38,14 @@ from .broker import free_port, local_broker
 from .experiment import SIMULATED_ONLY, Cast, Experiment
 from .run import Run
 
+log = logging.getLogger(__name__)
+
 SPAWN_AHEAD = 3.0
 """Real seconds before a person's first row at which their process starts, to be ready in time."""
 MAX_PROCESSES = 400
 PATIENCE = 10.0
+MAX_LATE = 1.0
+"""A frame that is fed this late, by the recording's clock, shows that the machine is overloaded."""
 TRANSPORTS = ("multicast", "mqtt")
 
 
@@ -156,7 +161,7 @@ class Testbed:
             raise InputError(f"A testbed stays on loopback. Leave out the interface, or give {LOOPBACK}.")
         # A wrong model file is refused once, here, and not by every process.
         make_classifier(cast.settings.groups)
-        Insight(cast.settings, Names(b"", 1))
+        Insight(cast.settings, Names(cast.observer, b"", 1))
         self.cast, self._speed = cast, speed
         self.processes: dict[str, Process] = {}
         self._own_port = free_port() if transport == "mqtt" and not broker else None
@@ -167,6 +172,7 @@ class Testbed:
         self._watched: list[dict[str, Collection[str]]] = []
         self._origin = time.time()
         self._began: float | None = None
+        self._late = 0.0
         self._settings = cast.experiment.agent_settings | {
             "speed": speed,
             "interface": LOOPBACK,
@@ -230,6 +236,8 @@ class Testbed:
         costs = [process.cost for process in self.processes.values() if process.cost]
         agents = [self.processes[name].cost for name in self.cast.carriers if name in self.processes]
         busy = [cost for cost in agents if cost] or costs
+        seconds = max((cost["seconds"] for cost in costs), default=1.0)
+        cores = sum(cost["cpu"] for cost in costs) / seconds
         return Run.of(
             self.cast,
             (self._retimed(view) for process in self.processes.values() for view in process.views),
@@ -242,6 +250,8 @@ class Testbed:
                 "transport": "mqtt" if self._broker else "multicast",
                 "peak_rss_mib": round(max((cost["rss_mib"] or 0 for cost in busy), default=0), 1),
                 "cpu_share": round(max((cost["cpu"] / cost["seconds"] for cost in busy), default=0), 4),
+                "cpu_cores": round(cores, 3),
+                "late_s": round(self._late, 3),
             },
         )
 
@@ -261,6 +271,9 @@ class Testbed:
 
     async def _watch(self, t: float) -> None:
         await asyncio.sleep((t - self.t) / self._speed)
+        if self._late <= MAX_LATE < self.t - t:
+            log.warning("This machine is not keeping up, so scores will suffer. Lower --speed, or simulate.")
+        self._late = max(self._late, self.t - t)
         situations = self.observer.node.situations(self.observer.now())
         self._watched.append({each.id: each.members for each in situations})
 

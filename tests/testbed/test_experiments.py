@@ -4,12 +4,14 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import click
 import pandas as pd
 import pytest
 from devices import eventually
+from live import until
 from scripted import circle, scripted
 
 from ospace.console.commands.testbed import command
@@ -101,6 +103,16 @@ def test_a_testbed_stopped_before_its_first_frame_keeps_the_earlier_run(files, t
     with pytest.raises(click.Abort):
         command.main([str(files[0]), "--out", str(out), "--no-view"], standalone_mode=False)
     assert (out / "views.jsonl").read_text() == before != ""
+
+
+async def test_a_testbed_that_falls_behind_says_so(caplog):
+    async with Testbed(Cast.of(scripted("ab", each=8)[0], None, None, Experiment()), speed=4) as testbed:
+        playing = asyncio.create_task(testbed.play())
+        await until(lambda: testbed.t > 0)
+        time.sleep(1)  # noqa: ASYNC251
+        await playing
+    assert testbed.result().summary["late_s"] > 2
+    assert caplog.text.count("not keeping up") == 1
 
 
 def test_a_run_never_replaces_the_labels(files, tmp_path, ospace):
