@@ -63,7 +63,9 @@ async def diagnose(
         if (path or network.broker) and all(each.verdict == "ok" for each in multicast):
             await stack.enter_async_context(visitor)
         listening = asyncio.create_task(_listen(visitor, wait))
-        sensed = await _check_source(source, layout or Layout(), settings, person, wait) if source else []
+        sensed: list[Finding] = []
+        if source is not None:
+            sensed = await _check_source(source, layout or Layout(), settings, person, wait)
         await listening
         return [
             *([_check_identity(visitor.catch_up.identity)] if path else []),

@@ -92,7 +92,8 @@ class PersonNode(Node):
         self.senses.observe(who, seen, now)
         if seen.joints is not None:
             self.insight.see(who, seen.joints, now)
-        self._look(now + POSES_ARRIVE if seen.x is not None else now)
+        if not mine or seen.joints or self.protocol.evidence.peers or self.senses.frame:  # else nobody to see
+            self._look(now + POSES_ARRIVE if seen.x is not None else now)
         self._stir(now)
 
     def receive(self, datagram: bytes, now: float) -> None:

@@ -64,15 +64,17 @@ class Settings(Struct, frozen=True, kw_only=True):
                 raise InputError(f"There is no setting {key!r}.{close} docs/settings.md lists them all.")
             section: Struct = getattr(settings, home)
             fields = structs.asdict(section)
-            fields[key] = {**fields[key], entry: value} if entry and isinstance(fields[key], dict) else value
+            table = isinstance(fields[key], dict)
+            if (entry and not table) or (table and not entry and not isinstance(value, dict)):
+                raise InputError(f"Cannot set {name}. Write {key}{'.NAME' * table}=VALUE.")
+            fields[key] = {**fields[key], entry: value} if entry else value
             try:
                 settings = structs.replace(
                     settings, **{home: msgspec.convert(fields, type(section), strict=False)}
                 )
             except msgspec.ValidationError as error:
-                raise InputError(
-                    f"Cannot set {name} to {value!r}: {str(error).split(' - at ')[0]}."
-                ) from error
+                cause = str(error).split(" - at ")[0].rstrip(".")
+                raise InputError(f"Cannot set {name} to {value!r}: {cause}.") from error
         return settings
 
     def flat(self) -> dict[str, Any]:

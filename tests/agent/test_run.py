@@ -105,6 +105,8 @@ def test_ranges_alone_make_a_group(start):
         ("site.secret", [], "not an ospace identity"),
         ("ana.identity", ["--set", "heartbeet=2"], "Did you mean heartbeat"),
         ("ana.identity", ["--set", "heartbeat=-1"], "Cannot set heartbeat"),
+        ("ana.identity", ["--set", "range.x=3"], "Write range=VALUE"),
+        ("ana.identity", ["--set", "trust=0.5"], "Write trust.NAME=VALUE"),
         ("ana.identity", ["--source", "missing.csv"], "missing.csv"),
         ("ana.identity", ["--source", ""], "source is empty"),
         ("ana.identity", ["--set", "gestures_model=gone.npz"], "gone.npz"),
