@@ -4,16 +4,22 @@ python benchmarks/agreement.py [SEEDS] [network|liars|recovery|recordings]...
 """
 
 import sys
+import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from signal import SIGKILL, SIGTERM
 from statistics import mean
 
 from bench import DATA, needs_data, table
+from devices import Device, eventually, free_port
+from scripted import circle
 
+from ospace.identity.site import Site
 from ospace.perception.groups.detect import detect
 from ospace.records.score import evaluate
-from ospace.testbed.experiment import Cast, Experiment
-from ospace.testbed.simulator import Simulation, simulate
+from ospace.testbed.simulator import simulate
 
 RECEPTION = DATA / "scripted/reception/tracks.csv", DATA / "scripted/reception/groups.csv"
 NETWORKS = {
@@ -51,55 +57,57 @@ def liars(pool, seeds):
     table(["`--liars 0.2`", "pair_f1 among honest agents"], rows)
 
 
-def outage(case):
-    """Stop the largest group's head, and time the others' agreement, then its own return."""
-    seed, goodbye, loss = case
-    experiment = Experiment(perception="labels", seed=seed, loss=loss, duration=225)
-    simulation, marks = Simulation(Cast.of(*RECEPTION, None, experiment)), {}
+def outage(number, how, loss):
+    """Five real processes stand together. Stop their head, and time the others' agreement and its return."""
+    site, port, poses = Site.new(), free_port(), circle(list("abcde"))
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        agents = {}
 
-    def stop():
-        views = [
-            device.node.view
-            for name, device in simulation.devices.items()
-            if name in simulation.cast.carriers
-        ]
-        marks["view"] = view = max(views, key=lambda view: len(view.members))
-        simulation.stop(view.head, goodbye=goodbye)
-        wait("agreed", tuple(name for name in view.members if name != view.head), simulation.now)
+        def start(name):
+            agents[name] = Device("run", f"{folder}/{name}", port, "--source", "-", "--set", f"loss={loss}")
+            stack.callback(agents[name].close)
 
-    def wait(mark, members, since):
-        views = [simulation.devices[name].node.view for name in members]
-        if not all(view.members == members for view in views):
-            simulation.at(simulation.now + 0.02, wait, mark, members, since)
-            return
-        marks[mark] = simulation.now - since
-        if mark == "agreed":
-            marks["kept"] = {view.situation for view in views} == {marks["view"].situation}
-            simulation.restart(marks["view"].head)
-            wait("back", marks["view"].members, simulation.now)
+        def feed():
+            for name, agent in agents.items():
+                agent.feed(**poses[name])
 
-    simulation.at(202 + seed % 10 / 10, stop)
-    simulation.run()
-    return marks.get("agreed", float("inf")), marks.get("kept", False), marks.get("back", float("inf"))
+        def agreed():
+            views = [agent.lines[-1] for agent in agents.values() if agent.members == sorted(agents)]
+            same = len(views) == len(agents) and len({(v["head"], v["situation"]) for v in views}) == 1
+            return same and max(views, key=lambda view: view["t"])
+
+        time.sleep(1.3 * number)  # or the trials would all start and stop their processes at once
+        for name in poses:
+            site.certify(name).save(f"{folder}/{name}")
+            start(name)
+        settled = time.monotonic() + (60 if loss else 20)  # the lease has to follow the link first
+        before = eventually(lambda: time.monotonic() > settled and agreed(), 120, feed)
+        stopped = time.time()
+        agents.pop(before["head"]).process.send_signal(how)
+        after = eventually(agreed, meanwhile=feed)
+        restarted = time.time()
+        start(before["head"])
+        back = eventually(agreed, meanwhile=feed)
+    return after["t"] - stopped, after["situation"] == before["situation"], back["t"] - restarted
 
 
-def recovery(pool, seeds):
-    def rows():
-        for name, goodbye, loss in (
-            ("crash", False, 0),
-            ("crash, 30% loss", False, 0.3),
-            ("clean exit", True, 0),
-        ):
-            agreed, kept, back = zip(
-                *pool.map(outage, [(seed, goodbye, loss) for seed in range(seeds)]), strict=True
-            )
-            yield name, mean(agreed), max(agreed), f"{sum(kept)} of {seeds}", max(back)
+def recovery(_, trials):
+    def row(name, how, loss):
+        with ThreadPoolExecutor(trials) as pool:
+            found = pool.map(partial(outage, how=how, loss=loss), range(trials))
+            agreed, kept, back = zip(*found, strict=True)
+        return name, mean(agreed), max(agreed), f"{sum(kept)} of {trials}", mean(back), max(back)
 
-    table(
-        ["the head's end", "agreed again (s)", "at worst", "id kept", "back after a restart, at worst (s)"],
-        rows(),
-        1,
-    )
+    cases = ("`kill -9`", SIGKILL, 0), ("`kill -9`, 30% loss", SIGKILL, 0.3), ("clean exit", SIGTERM, 0)
+    header = [
+        "the head's end",
+        "agreed again (s)",
+        "at worst",
+        "id kept",
+        "restarted (s)",
+        "at worst",
+    ]
+    table(header, (row(*case) for case in cases), 1)
 
 
 def recording(case):

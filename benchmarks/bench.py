@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("OSPACE_DATA", ROOT.parent / "shared" / "data"))
 OSPACE = [sys.executable, "-P", "-m", "ospace.console"]
 
+sys.path.append(str(ROOT / "tests" / "support"))
+
 
 def needs_data():
     if not DATA.is_dir():

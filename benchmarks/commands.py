@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import DATA, ROOT, table
+from bench import DATA, table
+from depth_renderer import pinhole, write_folder
 
+from ospace.identity.site import init_site
 from ospace.testbed.scene import generate
-
-sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 PEAK = """
 peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0]
@@ -65,9 +65,6 @@ JOBS = {
 
 
 def prepare(folder, scale):
-    from depth_renderer import pinhole, write_folder
-
-    from ospace.identity.site import init_site
 
     generate(30, minutes=2 * scale, seed=904).write(folder)
     init_site(folder / "site")
