@@ -1,18 +1,12 @@
-"""What commands share: the options that describe a source, and the progress bar."""
+"""The options that describe a source."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from ..records.errors import InputError
-from ..records.files import AnyPath
 from ..records.layout import ANGLES, FORMATS, UNITS_PER_METRE, Layout
-
-Item = TypeVar("Item")
 
 
 def _columns(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -70,28 +64,3 @@ def layout_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_LAYOUT_OPTIONS):
         option(with_layout)
     return with_layout
-
-
-def progress(items: Iterable[Item], description: str = "Working", total: int | None = None) -> Iterator[Item]:
-    """The same items, with a bar on standard error if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    if total is None and isinstance(items, Sized):
-        total = len(items)
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total=total, description=description)
-
-
-def check_distinct(inputs: Iterable[AnyPath | None], outputs: Iterable[AnyPath | None]) -> None:
-    """Refuse an output that would replace an input, or another output."""
-    taken = {Path(path).resolve() for path in inputs if path is not None}
-    for path in (Path(path) for path in outputs if path not in (None, "-")):
-        if path.resolve() in taken and (path.is_file() or not path.exists()):
-            raise InputError(
-                f"Writing {path} would replace a file that this command uses. Choose another name."
-            )
-        taken.add(path.resolve())

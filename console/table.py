@@ -1,12 +1,11 @@
 """The site's situations as a live table in the terminal."""
 
-import logging
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from math import inf
-from typing import TextIO, TypeVar, cast
+from typing import TypeVar
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -17,6 +16,7 @@ from rich.text import Text
 from ..records.changes import outline
 from ..records.picture import Person, Picture, Situation
 from ..records.views import Gesture
+from .progress import logs_above
 
 Item = TypeVar("Item")
 
@@ -57,14 +57,7 @@ def live_table(
     live = Live(
         console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=sys.stderr.isatty()
     )
-    # Log lines must go through the table's own stream, or its next redraw would wipe them out.
-    logs: list[logging.Handler] = [
-        each for each in logging.root.handlers if type(each) is logging.StreamHandler
-    ]
-    with live, ExitStack() as stack:
-        for handler in cast("list[logging.StreamHandler[TextIO]]", logs):
-            stack.callback(handler.setStream, handler.stream)
-            handler.setStream(sys.stderr)
+    with live, logs_above():
         yield redraw
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
@@ -95,7 +96,7 @@ class Feed:
                 return found if isinstance(found, list) else [found]
             except msgspec.DecodeError:
                 pass  # The general way reads it, or says why not.
-        payload = payload.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\0")
+        payload = payload.removeprefix(BOM_UTF8).strip(b" \t\r\n\0")
         parsed: Any = msgspec.json.decode(payload or b"[]")
         items = cast(list[Any], parsed) if isinstance(parsed, list) else [parsed]
         return [line for item in items if (line := self._line(item, topic))]

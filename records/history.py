@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import InputError, OspaceError
 from .feed import check_id
-from .files import AnyPath
+from .files import AnyPath, reading
 from .spans import ALONE, Spans, Stay
 from .table import Codes, Texts
 from .tracks import Tracks
@@ -162,11 +162,8 @@ def explained(path: AnyPath) -> Generator[None]:
 def _header(path: AnyPath) -> bytes:
     if Path(path).exists() and not Path(path).is_file():
         return b""
-    try:
-        with Path(path).open("rb") as file:
-            return file.read(100)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    with reading(path), Path(path).open("rb") as file:
+        return file.read(100)
 
 
 def _people(database: sqlite3.Connection) -> People:

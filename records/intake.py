@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from . import publishers
 from .errors import InputError
 from .feed import check_id
+from .files import reading
 from .groups import Groups
 from .layout import MAX_METRES, MAX_SECONDS, Layout
 from .limits import MAX_FRAME_PEOPLE
 from .plausible import check_angles, check_tracks
 from .pose import Floats, Indices
-from .sheet import reading
 from .table import MISSING, Codes, Source, Table, Texts, read_table
 from .tracks import OPTIONAL, Tracks
 

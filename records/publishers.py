@@ -10,12 +10,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from .errors import InputError
-from .files import AnyPath
+from .files import AnyPath, reading
 from .groups import Groups
 from .layout import Layout
 from .pose import Floats
 from .sampling import steps
-from .sheet import reading
 from .table import Table, Texts, read_table
 from .tracks import Tracks
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from .contacts import Contacts, Network, Situations
 from .errors import InputError
+from .files import AnyPath
 from .groups import Groups, read_groups
 from .history import History, is_sqlite
 from .layout import Layout
@@ -19,6 +20,7 @@ from .table import Source
 from .tracks import Tracks, read_tracks
 
 RUN_FORMAT_VERSION = 1
+RUN_FILES = ("views.jsonl", "groups.csv", "replay.csv", "truth.csv", "summary.json", "seeds.json")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,6 @@ class Result:
     """None for a history, which has no frames."""
     summary: dict[str, Any] = field(default_factory=dict[str, Any])
     unagreed: frozenset[str] = frozenset()
-    files: tuple[Path, ...] = ()
 
     def situations(self) -> Situations:
         return Situations(self.spans)
@@ -54,12 +55,22 @@ def read_result(source: "Source | Groups | Result", layout: Layout | None = None
     path = Path(source)
     if is_sqlite(path):
         return _history(path)
-    if (path / "views.jsonl").is_file():
+    if _is_run(path):
         return _run(path)
     if (path.is_dir() and not (layout and layout.format)) or path.suffix.lower() == ".jsonl":
         raise InputError(f"{path} is not a result. Give a history, a groups file, or a whole run folder.")
     groups = read_groups(path, layout)
-    return Result(path.name, _spans(path, groups, lasting=False), groups=groups, files=(*source_files(path),))
+    return Result(path.name, _spans(path, groups, lasting=False), groups=groups)
+
+
+def result_files(source: AnyPath) -> list[Path]:
+    """The files that a result is made of, which no output may replace."""
+    path = Path(source)
+    return [path / name for name in RUN_FILES] if _is_run(path) else source_files(path)
+
+
+def _is_run(path: Path) -> bool:
+    return (path / "views.jsonl").is_file()
 
 
 def _history(path: Path) -> Result:
@@ -68,13 +79,12 @@ def _history(path: Path) -> Result:
             return history.poses()
 
     with closing(History(path)) as history:
-        return Result(path.name, history.spans(), poses, unagreed=history.unagreed(), files=(path,))
+        return Result(path.name, history.spans(), poses, unagreed=history.unagreed())
 
 
 def _run(folder: Path) -> Result:
-    names = "groups.csv", "replay.csv", "truth.csv", "summary.json", "views.jsonl"
-    found, replay, truth, summary, _ = files = tuple(folder / name for name in names)
-    figures, groups = _summary(summary), read_groups(found)
+    found, replay, truth = folder / "groups.csv", folder / "replay.csv", folder / "truth.csv"
+    figures, groups = _summary(folder / "summary.json"), read_groups(found)
     return Result(
         folder.resolve().name,
         _spans(found, groups, lasting=True),
@@ -83,7 +93,6 @@ def _run(folder: Path) -> Result:
         lambda: read_groups(truth) if truth.exists() else None,
         groups,
         figures,
-        files=files,
     )
 
 

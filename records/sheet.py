@@ -5,15 +5,15 @@ import glob
 import re
 import shutil
 import weakref
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 from .errors import InputError
-from .files import AnyPath
+from .files import AnyPath, reading
 from .limits import MAX_LINE_BYTES
 
 if TYPE_CHECKING:
@@ -103,17 +103,6 @@ class FrameSheet:
 def key(name: str) -> str:
     """A column's name without its case, spacing, punctuation and unit."""
     return re.sub(r"[\W_]", "", _UNIT.sub("", name.casefold()))
-
-
-@contextmanager
-def reading(path: AnyPath) -> Generator[None]:
-    """Explain a file that cannot be opened, or is not UTF-8."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give its --format.") from None
 
 
 def _header(lines: Sequence[str], keys: set[str]) -> tuple[int, str, list[str]] | None:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .files import AnyPath
+from .files import AnyPath, reading
+from .layout import MAX_SECONDS
 from .limits import MAX_FRAME_PEOPLE, MAX_ID_CHARACTERS
 
 Joints = NDArray[np.float64]
@@ -134,12 +135,8 @@ def as_joints(joints: FedJoints) -> Joints:
 
 
 def _text(path: AnyPath) -> str:
-    try:
+    with reading(path):
         return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _table(path: AnyPath, format: str, joints: int) -> tuple[NDArray[np.float64], Joints]:
@@ -189,7 +186,7 @@ def _checked(path: AnyPath, frames: list[Frame]) -> list[Frame]:
         raise InputError(f"{path} has no frames. Give a skeleton recording.")
     before = -math.inf
     for number, frame in enumerate(frames, 1):
-        if not (before < frame.t and abs(frame.t) < 1e11):
+        if not (before < frame.t and abs(frame.t) < MAX_SECONDS):
             raise InputError(
                 f"{path}, frame {number}: its time is missing or does not rise. Order the frames."
             )

@@ -26,25 +26,43 @@ MAX_LATE_LINES = 100
 def feed_frames(observations: Iterable[Observation]) -> Iterator[Frame]:
     """Gather positions into frames. Each is given as soon as a line of the next one arrives.
 
-    A line with no `t` is stamped as it arrives, and one with no `id` is about "me". Only positions count.
+    A line with no `t` is stamped as it arrives, on the feed's own clock once that has shown itself.
+    One with no `id` is about "me". Only positions count.
     """
-    room, late = _Room(), 0
-    epoch = time.time() - time.monotonic()
+    room, clock, late = _Room(), _Clock(), 0
     for seen in observations:
         if seen.x is None and not seen.withdrawn:
             continue
-        person, t = seen.id or "me", epoch + time.monotonic() if seen.t is None else seen.t
+        person, t = seen.id or "me", clock.now() if seen.t is None else seen.t
         late = late + 1 if t < room.now - LATE_S else 0
         if late == MAX_LATE_LINES:
+            if room.fresh:
+                yield room.frame()
             raise InputError(f"The feed went back from t={room.now} to {t}. Send its lines in time order.")
         if late:
             log.warning("Skipped %r at t=%s, which came after t=%s.", person, t, room.now)
             continue
+        if seen.t is not None:
+            clock.set(t)
         if room.ends_before(person, t, stamped=seen.t is not None):
             yield room.frame()
         room.add(person, t, seen)
     if room.fresh:
         yield room.frame()
+
+
+class _Clock:
+    """Unix time, until it is set."""
+
+    def __init__(self) -> None:
+        self._t, self._since, self._digits = time.time(), time.monotonic(), 6
+
+    def set(self, t: float) -> None:
+        # It then counts tenths, so that a line which follows at once falls in the same frame.
+        self._t, self._since, self._digits = t, time.monotonic(), 1
+
+    def now(self) -> float:
+        return self._t + round(time.monotonic() - self._since, self._digits)
 
 
 class _Report(NamedTuple):

@@ -1,6 +1,7 @@
 """Views: what each agent says of its own situation, as JSON lines."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from .errors import InputError
-from .files import AnyPath
+from .files import AnyPath, reading
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -65,10 +66,8 @@ def view_line(view: View) -> str:
 def read_views(path: AnyPath) -> list[View]:
     """The views in a log or a run folder, in time order."""
     file = Path(path, "views.jsonl") if Path(path).is_dir() else Path(path)
-    try:
-        lines = file.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    with reading(file):
+        lines = file.read_bytes().removeprefix(BOM_UTF8).splitlines()
     views: list[View] = []
     for number, line in enumerate(lines, 1):
         try:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import asdict
 
 from ..records.errors import InputError
-from ..records.files import AnyPath, text_output
+from ..records.files import AnyPath, make_folder, text_output
 from ..records.groups import Groups
+from ..records.results import RUN_FILES, RUN_FORMAT_VERSION
 from ..records.score import evaluate
 from ..records.tracks import Tracks
 from ..records.views import View, view_line, views_frame
@@ -18,8 +19,6 @@ from .experiment import Cast
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Run:
         listed = sorted((view for view in views if view.t < end), key=lambda view: view.t)
         groups = Groups.of(tracks, watched)
         summary: dict[str, Any] = {
-            "format_version": FORMAT_VERSION,
+            "format_version": RUN_FORMAT_VERSION,
             "agents": len(cast.carriers),
             "providers": len(cast.providers),
             "duration_s": round(end - cast.start, 3),
@@ -65,11 +64,9 @@ class Run:
             delay = round(min(2.5, (cast.end - float(times[-1])) * 5 / 6), 3)
             summary["groups_scores"] = evaluate(labels, groups, only=honest)
             if agents := honest.intersection(cast.carriers):
-                summary["scores"] = evaluate(labels, listed, delay, only=agents) | {"delay_s": delay}
-                if cast.experiment.perception == "labels":
-                    summary["scores"] = evaluate(labels, listed, settling=True, only=agents) | {
-                        "delay_s": 0.0
-                    }
+                settling = cast.experiment.perception == "labels"
+                delay = 0.0 if settling else delay
+                summary["scores"] = evaluate(labels, listed, delay, settling, agents) | {"delay_s": delay}
         summary |= {"experiment": asdict(cast.experiment), "settings": cast.settings.flat()}
         return cls(listed, groups, summary, tracks, labels)
 
@@ -96,13 +93,9 @@ def run_folder(folder: AnyPath) -> Path:
     """A new folder, or that of an earlier run. Never one in which labels would be replaced."""
     out = Path(folder)
     if not (out / "views.jsonl").exists():
-        for name in ("groups.csv", "replay.csv", "truth.csv", "summary.json", "seeds.json"):
+        for name in RUN_FILES:
             if (out / name).exists():
                 raise InputError(
                     f"{out / name} is not from a run, and would be replaced. Choose another --out."
                 )
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {out}: {error.strerror}. Choose another --out.") from error
-    return out
+    return make_folder(out)

@@ -9,7 +9,9 @@ from ...records.layout import Layout
 from ...records.publishers import source_files
 from ...records.tracks import Tracks, read_tracks
 from ..live_options import assignments
-from ..options import check_distinct, layout_options, progress
+from ..options import layout_options
+from ..outputs import check_outputs
+from ..progress import progress, working
 
 
 @click.command()
@@ -47,14 +49,16 @@ def command(
                 "A depth recording gives its own rate and units: a folder does so in camera.json. "
                 "Leave out --format, --columns, --unit, --angles and --fps."
             )
-        check_distinct([*recording_files(source), *source_files(labels)], [output, labels_out])
+        check_outputs([*recording_files(source), *source_files(labels)], [output, labels_out])
         tracks = Tracks.from_frames(progress(track_recording(source, _camera(settings)), "Tracking"))
     elif settings:
         raise click.UsageError(f"--set is for depth recordings, and {source} is not one.")
     else:
-        check_distinct(source_files(source, labels), [output, labels_out])
-        tracks = read_tracks(source, layout)
-    groups = None if labels is None else read_groups(labels, layout, tracks)
+        check_outputs(source_files(source, labels), [output, labels_out])
+        with working("Reading"):
+            tracks = read_tracks(source, layout)
+    with working("Reading labels"):
+        groups = None if labels is None else read_groups(labels, layout, tracks)
     tracks.write(output)
     if groups is not None:
         groups.write(labels_out)

@@ -6,6 +6,7 @@ from ...records.groups import read_groups
 from ...records.layout import Layout
 from ...records.score import MEANINGS, evaluate
 from ..options import layout_options
+from ..progress import working
 
 
 @click.command()
@@ -20,7 +21,8 @@ def command(labels: str, result: str, delay: float, settling: bool, as_json: boo
 
     The options that describe a file apply to LABELS.
     """
-    figures = evaluate(read_groups(labels, layout), result, delay, settling)
+    with working("Scoring"):
+        figures = evaluate(read_groups(labels, layout), result, delay, settling)
     if as_json:
         click.echo(json.dumps(figures))
         return

@@ -1,8 +1,10 @@
 import click
 
 from ...records.layout import Layout
-from ...records.results import read_result
-from ..options import check_distinct, layout_options
+from ...records.results import read_result, result_files
+from ..options import layout_options
+from ..outputs import check_outputs
+from ..progress import working
 
 
 @click.command()
@@ -15,7 +17,9 @@ def command(what: str, result: str, output: str | None, layout: Layout) -> None:
 
     RESULT is a history, a run folder or a groups file.
     """
-    found = read_result(result, layout)
-    check_distinct(found.files, [output])
-    exports = {"situations": found.situations, "contacts": found.contacts, "network": found.network}
-    exports[what]().write(output)
+    check_outputs(result_files(result), [output])
+    with working("Reading"):
+        found = read_result(result, layout)
+        exports = {"situations": found.situations, "contacts": found.contacts, "network": found.network}
+        export = exports[what]()
+    export.write(output)

@@ -2,8 +2,10 @@ import click
 
 from ...records.layout import Layout
 from ...records.publishers import source_files
-from ...records.results import read_result
-from ..options import check_distinct, layout_options
+from ...records.results import result_files
+from ..options import layout_options
+from ..outputs import check_outputs
+from ..progress import working
 from ..web.report import report
 
 
@@ -18,6 +20,6 @@ def command(result: str, output: str, tracks: str | None, labels: str | None, la
 
     The options that describe a file apply to --tracks and --labels, or if there are neither, to RESULT.
     """
-    found = read_result(result, None if tracks or labels else layout)
-    check_distinct([*found.files, *source_files(tracks, labels)], [output])
-    report(found, output, tracks=tracks, labels=labels, layout=layout)
+    check_outputs([*result_files(result), *source_files(tracks, labels)], [output])
+    with working("Reporting"):
+        report(result, output, tracks=tracks, labels=labels, layout=layout)

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from ...records.errors import InputError
-from ...records.files import text_output
+from ...records.files import check_writable, text_output
 from ...testbed.scene import generate
-from ..options import progress
+from ..progress import progress
 
 FILES = ("tracks.csv", "groups.csv")
 CHECKSUMS = ".scene.sha256"
@@ -32,11 +32,17 @@ def command(
             raise InputError(
                 f"{path} is not as a scene left it, and would be replaced. Choose another --out."
             )
+    check_writable(_first_new(Path(out, FILES[0])))
     scene = generate(people, minutes, size, seed, moving_share, rate, progress)
     scene.write(out)
     with text_output(record) as file:
         file.writelines(_checksum(Path(out, name)) for name in FILES)
     click.echo(f"Wrote {people} people in {len(scene.tracks):,} frames to {out}.", err=True)
+
+
+def _first_new(file: Path) -> Path:
+    """What writing the file would make first. Its folder is not made until there is a scene to put in it."""
+    return next((folder for folder in reversed(file.parents) if not folder.exists()), file)
 
 
 def _checksum(path: Path) -> str:

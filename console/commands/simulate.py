@@ -14,7 +14,8 @@ from ...testbed.experiment import Cast, Experiment, Lie
 from ...testbed.run import run_folder
 from ...testbed.simulator import Simulation
 from ..experiment_options import experiment_options, headlines, print_summary
-from ..options import layout_options, progress
+from ..options import layout_options
+from ..progress import progress, working
 
 
 @click.command()
@@ -48,8 +49,9 @@ def command(
     and their table in seeds.json.
     """
     Experiment.of(**options)
-    recording = read_tracks(tracks, layout)
-    truth = None if labels is None else read_groups(labels, layout, recording)
+    with working("Reading"):
+        recording = read_tracks(tracks, layout)
+        truth = None if labels is None else read_groups(labels, layout, recording)
     rows: dict[int, dict[str, float]] = {}
     for each in range(seed, seed + seeds):
         cast = Cast(recording, truth, Experiment.of(seed=each, **options))

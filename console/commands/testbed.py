@@ -8,6 +8,7 @@ from ...testbed.processes import TRANSPORTS, Testbed
 from ...testbed.run import run_folder
 from ..experiment_options import experiment_options, print_summary
 from ..options import layout_options
+from ..progress import working
 from ..staging import stage
 
 
@@ -30,7 +31,9 @@ def command(
     **options: Any,
 ) -> None:
     """Run one `ospace run` process for each person in TRACKS, on this machine's loopback only."""
-    testbed = Testbed(Cast.of(tracks, labels, layout, Experiment.of(**options)), speed, transport, broker)
+    with working("Reading"):
+        cast = Cast.of(tracks, labels, layout, Experiment.of(**options))
+    testbed = Testbed(cast, speed, transport, broker)
     folder = run_folder(out)
     run = stage(testbed, view=not no_view)
     if not len(run.tracks):  # stopped before its first frame: an earlier run in the folder stays

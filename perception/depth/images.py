@@ -16,6 +16,8 @@ from av.container import InputContainer
 from av.error import FFmpegError
 
 from ...records.errors import InputError
+from ...records.files import reading
+from ...records.layout import UNITS_PER_METRE
 from ...records.pose import Floats
 from .calibration import Calibration
 from .lens import Lens, Shot
@@ -27,7 +29,6 @@ Reel = Generator[tuple[float, Callable[[], Shot | None]]]
 
 FOLDER_VERSION = 1
 MAX_SIDE = 4096
-UNITS = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 IMU_SAMPLE = struct.Struct("<Q3fQ3f")
 """Time and acceleration, then time and rotation."""
 
@@ -56,14 +57,14 @@ def read_folder(folder: Path) -> Reel:
         raise InputError(f'{description} does not give the frame rate. Add it, as in "fps": 30.')
     names.sort(key=_in_number_order)
     lens = Lens(camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy, camera.distortion)
-    unit = UNITS[camera.depth_unit] if isinstance(camera.depth_unit, str) else camera.depth_unit
+    unit = 1 / UNITS_PER_METRE[camera.depth_unit] if isinstance(camera.depth_unit, str) else camera.depth_unit
 
     def decode(t: float, path: Path) -> Shot | None:
+        with reading(path):
+            content = path.read_bytes()
         try:
             codec = av.CodecContext.create("png", "r")
-            (image,) = codec.decode(av.Packet(path.read_bytes())) + codec.decode(None)
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+            (image,) = codec.decode(av.Packet(content)) + codec.decode(None)
         except (FFmpegError, ValueError) as error:
             if path.name != names[-1] or len(names) == 1:
                 raise InputError(
@@ -108,10 +109,8 @@ def _camera_file(path: Path) -> CameraFile:
 
 
 def read_mkv(path: Path) -> Reel:
-    try:
+    with reading(path):
         file = path.open("rb")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     with file:
         try:
             container = av.open(file, "r", format="matroska")
@@ -130,7 +129,7 @@ def _depth_track(path: Path, container: InputContainer) -> Reel:
     if depth is None or attached is None:
         raise InputError(f"{path} has no Azure Kinect depth track with its calibration. {remedy}")
     try:
-        calibration = Calibration(attached.data, depth.width, depth.height)
+        calibration = Calibration(attached.data, depth.codec_context.width, depth.codec_context.height)
     except ValueError as error:
         raise InputError(f"{path}: its calibration cannot be used: {error}. {remedy}") from error
     lens, imu = calibration.lens, [s for s in container.streams if s.metadata.get("title") == "IMU"]

@@ -3,11 +3,12 @@
 import csv
 import logging
 from collections.abc import Iterable, Iterator
-from typing import IO, TextIO
+from typing import IO
 
 from ...consensus.grouping import Grouper
 from ...records.errors import InputError
 from ...records.feed import Feed, Observation, lines
+from ...records.files import AnyPath, text_output
 from ...records.layout import Layout
 from ...records.pose import Frame
 from ...records.stream import feed_frames
@@ -30,16 +31,34 @@ def detect_stream(
 
 
 def detect_feed(
-    feed: IO[bytes], output: TextIO, classifier: Classifier | None = None, layout: Layout | None = None
+    feed: IO[bytes],
+    output: AnyPath | None = None,
+    classifier: Classifier | None = None,
+    layout: Layout | None = None,
 ) -> None:
-    """Read JSON lines, and write a groups file that is flushed after every frame."""
-    writer = csv.writer(output, lineterminator="\n")
-    frames = feed_frames(_observations(feed, Feed(layout)))
-    writer.writerow(["t", "id", "group"])
-    for frame, groups in detect_stream(frames, classifier):
-        number = {person: number for number, members in groups.items() for person in members}
-        writer.writerows([frame.t, person, number.get(person, "")] for person in frame.ids)
-        output.flush()
+    """Read JSON lines, and write a groups file, to standard output if there is no path.
+
+    A stream cannot be read again, so what was found is kept when Ctrl-C or a fault in the feed ends it.
+    """
+    found = detect_stream(feed_frames(_observations(feed, Feed(layout))), classifier)
+    frames, fault = 0, None
+    with text_output(output) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["t", "id", "group"])
+        try:
+            for frame, groups in found:
+                number = {person: number for number, members in groups.items() for person in members}
+                writer.writerows([frame.t, person, number.get(person, "")] for person in frame.ids)
+                file.flush()
+                frames += 1
+        except KeyboardInterrupt:
+            pass
+        except InputError as error:
+            if not frames:
+                raise
+            fault = error
+    if fault:
+        raise InputError(f"{fault} The {frames:,} frames before that were kept.")
 
 
 def _observations(stream: IO[bytes], feed: Feed) -> Iterator[Observation]:

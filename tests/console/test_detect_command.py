@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -71,3 +72,30 @@ def test_a_trained_model_is_scored_and_detect_reads_it(ospace, tmp_path):
     )
     found = ospace("detect", "tracks.csv", "--method", "gmm", "--model", "m.npz", cwd=tmp_path).stdout
     assert rows(found) == rows((tmp_path / "groups.csv").read_text())
+
+
+def test_a_feed_that_fails_keeps_the_frames_before_it(ospace, tmp_path):
+    done = ospace("detect", "-", "-o", "out.csv", input=feed([500, 501, *range(30)]), cwd=tmp_path, status=2)
+    assert "went back" in done.stderr
+    expected = sorted((t, name, "" if name == "far" else "1") for t in (500, 501) for name in ROOM)
+    assert rows((tmp_path / "out.csv").read_text("utf-8")) == expected
+
+
+def test_a_feed_that_gives_nothing_leaves_an_earlier_result(ospace, tmp_path):
+    (path := tmp_path / "out.csv").write_text("earlier")
+    ospace("detect", "-", "-o", path, input="oops\n", status=2)
+    assert path.read_text() == "earlier"
+
+
+def test_a_terminal_is_told_that_a_table_is_being_read(tmp_path):
+    """The table is a pipe that stays empty until the bar has shown."""
+    screen, terminal = pytest.importorskip("pty").openpty()
+    command = [sys.executable, "-P", "-m", "ospace.console", "detect", "/dev/stdin"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal}
+    with subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **pipes) as child:
+        os.close(terminal)
+        shown = b""
+        while b"Reading" not in shown:
+            shown += os.read(screen, 4096)
+        assert child.communicate(b"t,id,x,y\n0,a,0,0\n")[0] == b"t,id,group\n0.0,a,\n"
+    os.close(screen)

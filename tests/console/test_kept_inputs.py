@@ -1,5 +1,7 @@
 """No command writes over what it reads, or over a recording that it was not told to replace."""
 
+import os
+
 import pytest
 from click.testing import CliRunner
 
@@ -81,3 +83,39 @@ def test_a_scene_replaces_an_earlier_one_unless_that_was_edited(folder):
     (folder / "made/groups.csv").write_text("corrected")
     with pytest.raises(InputError, match=r"groups\.csv"):
         run("scene --minutes 0.001 --out made")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "detect absent.csv -o",
+        "detect - -o",
+        "convert absent.csv -o",
+        "convert absent.csv --labels absent.txt --labels-out",
+        "relations absent.csv -o",
+        "gestures absent.txt -o",
+        "report absent.csv -o",
+        "export contacts absent.csv -o",
+        "train groups absent -o",
+        "train relations day -o",
+        "train gestures clips -o",
+        "scene --people 0 --out",
+    ],
+)
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(folder, line):
+    """Each of these inputs is bad too, and would be named if it had been read."""
+    with pytest.raises(InputError, match=r"Cannot write model\.npz/new"):
+        run(f"{line} model.npz/new")
+
+
+def test_a_refused_scene_leaves_no_folder(folder):
+    with pytest.raises(InputError, match="--people"):
+        run("scene --people 0 --out new/scene")
+    assert not (folder / "new").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_private_file_stays_private_when_it_is_replaced(folder):
+    (folder / "contacts.csv").touch(0o600)
+    run("export contacts day/groups.csv -o contacts.csv")
+    assert (folder / "contacts.csv").stat().st_mode & 0o777 == 0o600

@@ -176,6 +176,11 @@ def test_a_withdrawn_pose_leaves_the_frame():
     assert [frame.ids for frame in feed_frames(seen)] == [["b"]]
 
 
+def test_a_line_that_lacks_its_time_joins_the_frame_that_is_being_gathered(monkeypatch):
+    monkeypatch.setattr("ospace.records.stream.time.monotonic", lambda: 7.0)
+    assert streamed((0, "a"), (None, "b"), (1, "ab"), (2, "ab")) == [(0, "ab"), (1, "ab"), (2, "ab")]
+
+
 def test_a_stream_whose_clock_went_back_is_stopped():
     assert streamed((100, "a"), (0, "b"), (101, "a")) == [(100, "a"), (101, "a")]
     with pytest.raises(InputError, match="time order"):
