@@ -10,8 +10,6 @@ from ..records.feed import check_id
 
 MAX_ASKED = 32
 MAX_OFFERED_BYTES = 800
-NAME_LIFE = 600.0
-"""A name that nothing has used for this long, or at most twice as long, is forgotten."""
 
 
 class Names:
@@ -21,7 +19,6 @@ class Names:
         self._names: dict[Handle, str] = {}
         self._resting: dict[Handle, str] = {}
         """Those that were in use before the last turn."""
-        self._turned = 0.0
         self._missing: set[Handle] = set()
         self._asked: set[Handle] = set()
         self._offers: dict[str, None] = {}
@@ -30,7 +27,7 @@ class Names:
         handle = self._handles.get(name)
         if handle is None:
             if len(self._handles) >= self._capacity:
-                self._turn()
+                self.turn()
             handle = self._handles[name] = handle_of(name, self._authority)
             self._names[handle] = name
         return handle
@@ -55,12 +52,8 @@ class Names:
                 check_id(name)
                 self.handle(name)
 
-    def age(self, now: float) -> None:
-        if now >= self._turned + NAME_LIFE:
-            self._turned = now
-            self._turn()
-
-    def _turn(self) -> None:
+    def turn(self) -> None:
+        """Forget the names that nothing has used since the last turn."""
         self._resting, self._names, self._handles = self._names, {}, {}
         self.handle(self._own)
 

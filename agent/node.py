@@ -14,6 +14,9 @@ from .names import Names
 from .settings import Settings
 from .wire import Memo, Packet, Wire
 
+TIDY_GAP = 600.0
+"""How often the names and keys of those who have gone are let go."""
+
 
 class Outgoing(Struct, frozen=True):
     datagram: bytes
@@ -38,6 +41,7 @@ class Node(ABC):
         self.barred = {*identity.barred} - {self.me}
         """Revoked people. They are in no group, not even as people without an agent, until enrolled again."""
         self.deadline = now
+        self._tidy_at = now + TIDY_GAP
 
     def greet(self, now: float) -> None:
         """Challenge everyone at once, as at the start: there is a new way to reach them."""
@@ -103,7 +107,10 @@ class Node(ABC):
         self.deadline = min(self.deadline, now + self.settings.node.reaction)
 
     def _send(self, body: Message | Report | None, places: Sequence[Place], now: float) -> list[Outgoing]:
-        self.names.age(now)
+        if now >= self._tidy_at:
+            self._tidy_at = now + TIDY_GAP
+            self.names.turn()
+            self.wire.tidy()
         wanted, names = self.names.to_send()
         datagrams = self.wire.seal(body, now, wanted, names)
         audience, reach = self.wire.gate.audience, places

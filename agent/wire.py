@@ -111,6 +111,10 @@ class Wire:
             bodies = [msgpack.encode(part) for part in parts if part != Packet()]
         return [self._seal(self._envelopes, each) for each in bodies]
 
+    def tidy(self) -> None:
+        if self._envelopes:
+            self._envelopes.forget_boots()
+
     def sign_roster(self, body: bytes) -> bytes:
         return sign(self._key, _ROSTER + self._own_boot, body)
 

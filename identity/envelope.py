@@ -97,6 +97,10 @@ class Envelopes:
             self._keep(boot, cipher)
         return boot, counter, header, plain
 
+    def forget_boots(self) -> None:
+        """The keys of those that still speak are derived again."""
+        self._ciphers.clear()
+
     def _derive(self, boot: int) -> ChaCha20Poly1305:
         return ChaCha20Poly1305(derived(self._site_key, b"ospace boot key", boot.to_bytes(8)))
 

@@ -1,4 +1,4 @@
-from ospace.agent.names import NAME_LIFE, Names
+from ospace.agent.names import Names
 
 SITE = bytes(32)
 
@@ -16,8 +16,8 @@ def test_a_stream_of_passers_by_pushes_out_neither_the_own_name_nor_one_in_use()
 def test_a_name_is_forgotten_once_nothing_uses_it_and_then_asked_for_again():
     names = Names("ana", SITE, capacity=1_000)
     bo, cy = map(names.handle, ["bo", "cy"])
-    for turn in (1, 2):
-        names.age(turn * NAME_LIFE)
+    for _ in range(2):
+        names.turn()
         assert names.name(bo) == "bo"
     assert names.known(cy) is None
     assert names.to_send() == ((cy,), ())
