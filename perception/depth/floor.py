@@ -87,6 +87,11 @@ def given_floor(settings: DepthSettings, up: Floats | None) -> Floor | None:
     return None if up is None or settings.camera_height is None else Floor(up, settings.camera_height)
 
 
+def at_given_height(found: Floor | None, settings: DepthSettings) -> Floor | None:
+    """With neither a tilt nor an accelerometer, the floor that was found gives only the direction."""
+    return found and (given_floor(settings, found.axes[2]) or found)
+
+
 def find_floor(surfaces: Surfaces, up: Floats | None = None) -> Floor | None:
     """`up` is the accelerometer's word, if there is one."""
     points, normals = surfaces.points, surfaces.normals

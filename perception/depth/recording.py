@@ -80,7 +80,7 @@ def open_recording(
 
 def _read_bodies(path: Path, settings: DepthSettings) -> Generator[tuple[float, Callable[[], "Bodies"]]]:
     from ...records.skeletons import read_k4abt
-    from .floor import UPRIGHT, Floor, given_floor
+    from .floor import UPRIGHT, Floor, at_given_height, given_floor
     from .follower import Bodies
     from .skeletons import floor_under
 
@@ -90,7 +90,7 @@ def _read_bodies(path: Path, settings: DepthSettings) -> Generator[tuple[float, 
             f"{path} has {most:,} bodies in one frame. The limit for one camera is {MAX_BODIES}."
         )
     everyone = np.array([joints for frame in frames for joints in frame.bodies.values()]).reshape(-1, 32, 3)
-    floor = given_floor(settings, None) or floor_under(everyone)
+    floor = given_floor(settings, None) or at_given_height(floor_under(everyone), settings)
     if floor is None and len(everyone):
         raise InputError(
             f"{path} shows nobody's feet, so the floor is unknown. Set camera_height and camera_tilt."

@@ -8,7 +8,7 @@ import numpy as np
 from ...records.pose import Indices
 from . import finder
 from .background import Background
-from .floor import Floor, Surfaces, find_floor, given_floor
+from .floor import Floor, Surfaces, at_given_height, find_floor, given_floor
 from .lens import Image, Mask, Pinhole, Shot
 from .settings import DepthSettings
 from .skeletons import with_skeletons
@@ -56,7 +56,9 @@ class Room:
         """A crowd may hide the floor at first, and a camera may be knocked."""
         first, self._floor_checked = self._floor_checked == -math.inf, shot.t
         surfaces = Surfaces(self._depth if self.floor else self._background.depth, self.pinhole)
-        found = given_floor(self._settings, shot.up) or find_floor(surfaces, shot.up)
+        found = given_floor(self._settings, shot.up) or at_given_height(
+            find_floor(surfaces, shot.up), self._settings
+        )
         rival, self._rival = self._rival, None
         if found is None:
             if first:

@@ -99,6 +99,12 @@ def test_a_camera_that_cannot_see_the_floor_says_so_and_can_be_told(caplog):
     assert (ana.x, ana.y) == pytest.approx((2.2, 0), abs=0.1)
 
 
+def test_a_given_height_overrides_that_of_the_floor_in_view(caplog):
+    caplog.set_level("INFO")
+    follow(shots([(0, {})]), camera_height=2.71)
+    assert "2.71 m above the floor" in caplog.text
+
+
 def test_a_close_group_is_placed_in_the_sites_frame_with_headings_and_heights():
     camera, bodies = render.pinhole(200, 150, x=10, y=5, heading=2.0), {}
     centre = complex(10, 5) + 2.6 * np.exp(2j)
