@@ -34,7 +34,7 @@ class Situations:
     def write(self, path: AnyPath | None = None) -> None:
         """CSV. `members` is a JSON array, since a name may hold any separator."""
         lists = [json.dumps(members, ensure_ascii=False) for members in self._members()]
-        _write_csv(path, self._columns() | {"members": _texts(lists)})
+        write_table(path, self._columns() | {"members": Texts.of(lists)}, as_text)
 
     def _members(self) -> list[tuple[str, ...]]:
         return [tuple(sorted(self.spans.ids[i] for i in spell.members)) for spell in self.spans.spells]
@@ -42,7 +42,7 @@ class Situations:
     def _columns(self) -> dict[str, Floats | Texts]:
         spells = self.spans.spells
         return {
-            "situation": _texts([spell.situation for spell in spells]),
+            "situation": Texts.of([spell.situation for spell in spells]),
             **_timed(*_bounds(spells)),
             "size": np.array([len(spell.members) for spell in spells]),
         }
@@ -81,7 +81,7 @@ class Contacts:
         return table_frame(self._columns())
 
     def write(self, path: AnyPath | None = None) -> None:
-        _write_csv(path, self._columns())
+        write_table(path, self._columns(), as_text)
 
     def _columns(self) -> dict[str, Floats | Texts]:
         ids = self.spans.ids
@@ -157,17 +157,3 @@ def _bounds(spells: list[Spell]) -> tuple[Floats, Floats]:
 
 def _timed(start: Floats, end: Floats) -> dict[str, Floats]:
     return {"start": start, "end": end, "duration": (end - start).round(6)}
-
-
-def _texts(cells: list[str]) -> Texts:
-    return Texts(cells, np.arange(len(cells), dtype=np.int32))
-
-
-def _write_csv(path: AnyPath | None, columns: dict[str, Floats | Texts]) -> None:
-    write_table(
-        path,
-        {
-            name: Texts(list(map(as_text, cells.names)), cells.codes) if isinstance(cells, Texts) else cells
-            for name, cells in columns.items()
-        },
-    )

@@ -17,7 +17,7 @@ from .files import reading
 from .groups import Groups
 from .layout import MAX_METRES, MAX_SECONDS, Layout
 from .limits import MAX_FRAME_PEOPLE
-from .plausible import check_angles, check_tracks
+from .plausible import check_angles, check_same_clock, check_tracks
 from .pose import Floats, Indices
 from .table import MISSING, Codes, Source, Table, Texts, read_table
 from .tracks import OPTIONAL, Tracks
@@ -89,7 +89,10 @@ def groups_from(source: Source, layout: Layout | None, tracks: Tracks | None) ->
     codes = [0 if name.lower() in MISSING else names.setdefault(name, len(names)) for name in given.names]
     groups = Groups(t, people, Texts(list(names), np.array(codes, np.int32)[given.codes]))
     rows = _order(table, t, people, groups.group[:, None], "in two groups", np.ones(len(t), bool))
-    return groups if rows is None else groups.take(rows)
+    groups = groups if rows is None else groups.take(rows)
+    if tracks is not None:
+        check_same_clock(table.name, groups, "the tracks", tracks)
+    return groups
 
 
 def _publisher(source: Source, layout: Layout) -> tuple[Path, Layout] | None:
@@ -115,10 +118,12 @@ def _has_header(source: Source) -> bool:
 
 
 def _in_seconds(t: Floats, fps: float, tracks: Tracks) -> bool:
-    """Whether these are the tracks' own times as they stand, and would not be as frame numbers."""
+    """Whether these are on the tracks' clock as they stand, and would not be as frame numbers."""
     given, known = np.unique(t), np.unique(tracks.t).round(6)
     as_seconds, as_frames = (bool(np.isin((given / rate).round(6), known).all()) for rate in (1, fps))
-    return as_seconds and not as_frames
+    if as_seconds or as_frames:
+        return not as_frames
+    return bool((given % 1).any() and abs(given[-1] - known[-1]) < abs(given[-1] / fps - known[-1]))
 
 
 def _seconds(table: Table, layout: Layout) -> Floats:

@@ -1,4 +1,4 @@
-"""Refuses tracks that no people could have made, and names the option that would explain them."""
+"""Refuses tracks and groups that no people could have made, and names the option that would explain them."""
 
 import math
 
@@ -9,6 +9,7 @@ from .layout import MAX_HEIGHT_METRES, MAX_RADIANS, Layout
 from .pose import Floats
 from .sampling import steps
 from .table import Table
+from .timeline import Timeline
 from .tracks import Tracks
 
 SAMPLE_ROWS = 100_000
@@ -22,6 +23,10 @@ APART_M = 25.0
 """In centimetres even an embrace is further apart than this, and in metres some people come closer."""
 TOUCHING_M = 0.05
 LONGEST_PERIOD_S = 10.0
+TELLING_STEPS = 10
+"""Fewer steps of time than this can be whole numbers, or in proportion, by chance."""
+
+_ADD_FPS = "Add --fps RATE: 1000 for milliseconds, or 1 if they are seconds."
 
 
 def check_angles(table: Table, name: str, layout: Layout) -> None:
@@ -65,12 +70,46 @@ def check_tracks(name: str, tracks: Tracks, layout: Layout) -> None:
             sample.height <= MAX_HEIGHT_METRES
         ):
             raise InputError(f"{name}: height is not in metres. Give all lengths one unit, and add --unit.")
-    whole = len(seconds) >= 10 and not (sample.t % 1).any() and sample.t[0] < 1e9  # Unix time is no count
+    whole = len(seconds) >= TELLING_STEPS and _could_count_frames(sample.t)
     if layout.fps is None and whole and _too_slow(sample, float(np.median(seconds))):
         raise InputError(
-            f"{name}: t looks like frame numbers or milliseconds, since people would barely move. "
-            "Add --fps RATE: 1000 for milliseconds, or 1 if they are seconds."
+            f"{name}: t looks like frame numbers or milliseconds, since people would barely move. " + _ADD_FPS
         )
+
+
+def check_period(name: str, groups: Timeline) -> None:
+    """With no positions, the only sign of frame numbers is how far apart they are."""
+    gaps = np.diff(groups.times)
+    if len(gaps) >= TELLING_STEPS and _could_count_frames(groups.t) and np.median(gaps) > LONGEST_PERIOD_S:
+        raise InputError(
+            f"{name}: t looks like frame numbers or milliseconds, since it rises by {np.median(gaps):g}. "
+            + _ADD_FPS
+        )
+
+
+def frame_rate(rows: Timeline, in_seconds: Timeline) -> float | None:
+    """The rate at which `rows` count frames, if they are the other's very rows on another clock."""
+    if len(rows.t) != len(in_seconds.t) or not _could_count_frames(rows.t) or len(rows) <= TELLING_STEPS:
+        return None
+    frames, seconds = rows.t - rows.t[0], in_seconds.t - in_seconds.t[0]
+    if not seconds[-1] or 0.9 < (rate := float(frames[-1] / seconds[-1])) < 1.1:
+        return None
+    return rate if np.abs(frames - rate * seconds).max() < np.median(np.diff(rows.times)) else None
+
+
+def check_same_clock(name: str, rows: Timeline, other_name: str, other: Timeline) -> None:
+    for counts, times, rate in (
+        (name, other_name, frame_rate(rows, other)),
+        (other_name, name, frame_rate(other, rows)),
+    ):
+        if rate:
+            raise InputError(
+                f"t in {counts} counts frames, {rate:.5g} to each second in {times}. Give both in seconds."
+            )
+
+
+def _could_count_frames(t: Floats) -> bool:
+    return not (t % 1).any() and t.max(initial=0) < 1e9  # Unix time is no count
 
 
 def _moves(tracks: Tracks, lag: int) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Tracks and labels in the layouts of the ATC, ETH/UCY, SALSA and Verona data sets."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -34,7 +35,8 @@ def recognise(path: Path) -> str:
         return "verona"
     if path.name in ("geometryGT", "fformationGT.csv") or (path / "geometryGT").is_dir():
         return "salsa"
-    return "eth" if path.name == "obsmat.txt" or (path / "obsmat.txt").is_file() else "csv"
+    folder = path.parent if path.name == "groups.txt" else path
+    return "eth" if path.name == "obsmat.txt" or (folder / "obsmat.txt").is_file() else "csv"
 
 
 def source_files(*sources: AnyPath | None) -> list[Path]:
@@ -60,8 +62,9 @@ def read_tracks_table(path: Path, layout: Layout) -> tuple[Table, Layout]:
     if layout.columns:
         raise InputError(f"The {layout.format} format has fixed columns. Leave out --columns.")
     if layout.format == "atc":
-        numbers = ("t", "x", "y", "height", "heading")
-        table = read_table(path, texts=["id"], numbers=numbers, header=ATC_COLUMNS)
+        numbers = ("t", "id", "x", "y", "height", "heading")
+        table = read_table(path, numbers=numbers, blank=("height", "heading"), header=ATC_COLUMNS)
+        table.texts["id"] = _numbered(table.numbers.pop("id"))
         return table, replace(layout, unit=layout.unit or "mm")
     if layout.format == "eth":
         return _eth(_within(path, "obsmat.txt"), layout)
@@ -110,12 +113,16 @@ def _number_lines(path: Path) -> Iterator[tuple[int, list[float]]]:
     """Lines of any length, which makes them no table."""
     with reading(path), path.open(encoding="utf-8-sig") as text:
         for number, line in enumerate(text, 1):
+            plain = line.replace('"', " ").strip()
+            if ";" in plain or "\t" in plain:  # a comma within a cell is then a decimal point
+                plain = re.sub(r"(?<=\d),(?=\d)", ".", plain)
+            cells = re.split(r"\s*[,;]\s*|\s+", plain.rstrip(",; \t"))
             try:
-                values = [float(cell) for cell in line.replace(",", " ").split()]
+                values = [float(cell) for cell in cells] if any(cells) else []
             except ValueError:
                 values = [math.nan]
             if not all(map(math.isfinite, values)):
-                raise InputError(f"{path}, line {number}: expected only numbers. Check --format.")
+                raise InputError(f"{path}, line {number}: expected only numbers. Mend it, or check --format.")
             if values:
                 yield number, values
 

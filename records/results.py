@@ -14,10 +14,12 @@ from .files import AnyPath
 from .groups import Groups, read_groups
 from .history import History, is_sqlite
 from .layout import Layout
-from .publishers import source_files
+from .plausible import check_period
+from .publishers import recognise, source_files
 from .spans import Spans
 from .table import Source
 from .tracks import Tracks, read_tracks
+from .views import holds_views
 
 RUN_FORMAT_VERSION = 1
 RUN_FILES = ("views.jsonl", "groups.csv", "replay.csv", "truth.csv", "summary.json", "seeds.json")
@@ -45,22 +47,25 @@ class Result:
         return Network.of(self.contacts())
 
 
-def read_result(source: "Source | Groups | Result", layout: Layout | None = None) -> Result:
-    """Read a history, a run folder, or groups as a file or a data frame. `layout` describes the last two."""
+def read_result(
+    source: "Source | Groups | Result", layout: Layout | None = None, tracks: Tracks | None = None
+) -> Result:
+    """Read a history, a run folder, or groups as a file or a data frame.
+
+    `layout` describes the last two, and `tracks` are theirs, as in `read_groups`.
+    """
     if isinstance(source, Result):
         return source
     if not isinstance(source, str | os.PathLike):
-        groups = read_groups(source, layout)
-        return Result("Groups", Spans.of_groups(groups), groups=groups)
+        return _groups("Groups", source, layout, tracks)
     path = Path(source)
     if is_sqlite(path):
         return _history(path)
     if _is_run(path):
         return _run(path)
-    if (path.is_dir() and not (layout and layout.format)) or path.suffix.lower() == ".jsonl":
+    if holds_views(path) and ((layout and layout.format) or recognise(path)) == "csv":
         raise InputError(f"{path} is not a result. Give a history, a groups file, or a whole run folder.")
-    groups = read_groups(path, layout)
-    return Result(path.name, _spans(path, groups, lasting=False), groups=groups)
+    return _groups(str(path), path, layout, tracks)
 
 
 def result_files(source: AnyPath) -> list[Path]:
@@ -71,6 +76,13 @@ def result_files(source: AnyPath) -> list[Path]:
 
 def _is_run(path: Path) -> bool:
     return (path / "views.jsonl").is_file()
+
+
+def _groups(name: str, source: "Source | Groups", layout: Layout | None, tracks: Tracks | None) -> Result:
+    groups = read_groups(source, layout, tracks)
+    if groups is not source and not (layout and layout.fps):
+        check_period(name, groups)
+    return Result(Path(name).name, _spans(name, groups, lasting=False), groups=groups)
 
 
 def _history(path: Path) -> Result:
@@ -110,7 +122,7 @@ def _summary(path: Path) -> dict[str, Any]:
     return summary
 
 
-def _spans(path: Path, groups: Groups, *, lasting: bool) -> Spans:
+def _spans(path: AnyPath, groups: Groups, *, lasting: bool) -> Spans:
     try:
         return Spans.of_groups(groups, lasting=lasting)
     except InputError as error:

@@ -19,9 +19,10 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .groups import Groups, read_groups
+from .plausible import check_same_clock, frame_rate
 from .pose import Floats, Indices
 from .table import Source, Texts
-from .views import View, read_views
+from .views import View, holds_views, read_views
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Members = frozenset[str]
-Result: TypeAlias = "Source | Groups | Iterable[View]"
+Found: TypeAlias = "Source | Groups | Iterable[View]"
 
 MEANINGS = {
     "f1_loose": "groups with two thirds of their members right, from per-frame means",
@@ -58,7 +59,7 @@ CALM_S = 12.0
 
 def evaluate(
     labels: "Source | Groups",
-    result: Result,
+    result: Found,
     delay: float = 0.0,
     settling: bool = False,
     only: Collection[str] | None = None,
@@ -74,15 +75,17 @@ def evaluate(
     if isinstance(found, Groups):
         if settling:
             raise InputError("--settling needs the agents' views. Give a .jsonl log or a run folder.")
-        figures = _accuracy(
-            frame, _cliques(truth), _looked_up(_prepared(found, only), truth, times[frame] + delay)
-        )
+        found = _prepared(found, only)
+        _check_clocks(truth, found)
+        figures = _accuracy(frame, _cliques(truth), _looked_up(found, truth, times[frame] + delay))
     else:
         if (
             isinstance(result, str | os.PathLike)
             and (watched := Path(cast(str, result), "groups.csv")).is_file()
         ):
-            _check_span(read_groups(watched), truth)  # views do not show when a run ended
+            seen = _prepared(read_groups(watched), only)  # views do not show when a run ended
+            _check_clocks(truth, seen)
+            _check_span(seen, truth)
         changes = _Changes(found, only)
         figures = _accuracy(frame, _cliques(truth), changes.looked_up(truth, times[frame] + delay))
         if settling:
@@ -90,14 +93,10 @@ def evaluate(
     return {name: round(float(value), 4) for name, value in figures.items()}
 
 
-def _load(result: Result) -> Groups | list[View]:
+def _load(result: Found) -> Groups | list[View]:
     if isinstance(result, str | os.PathLike):
         path = Path(cast(str, result))
-        return (
-            read_views(path)
-            if path.is_dir() or path.suffix.lower() in (".jsonl", ".ndjson")
-            else read_groups(path)
-        )
+        return read_views(path) if holds_views(path) else read_groups(path)
     if isinstance(result, Groups):
         return result
     if not hasattr(result, "columns"):
@@ -151,6 +150,12 @@ def _looked_up(found: Groups, truth: Groups, when: Floats) -> Indices:
     else:
         _check_span(found, truth)
     return np.where(listed, _cliques(found)[rows], alone)
+
+
+def _check_clocks(truth: Groups, found: Groups) -> None:
+    if rate := frame_rate(truth, found):
+        raise InputError(f"t in the labels counts frames, and in the result seconds. Add --fps {rate:.5g}.")
+    check_same_clock("the labels", truth, "the result", found)
 
 
 def _check_span(found: Groups, truth: Groups) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
+from .feed import check_id
 from .files import AnyPath, reading
 from .layout import MAX_SECONDS
-from .limits import MAX_FRAME_PEOPLE, MAX_ID_CHARACTERS
+from .limits import MAX_FRAME_PEOPLE
 
 Joints = NDArray[np.float64]
 """A row of x, y, z for each joint: metres in the camera's frame, NaN where the joint is hidden."""
@@ -35,14 +36,14 @@ FARTHEST = 1e9
 _TO_COMMAS = str.maketrans(",;\t", ".,,")
 
 
-class Frame(NamedTuple):
+class SkeletonFrame(NamedTuple):
     """The skeletons seen at one time, by body id. Files are read to X right, Y down, Z forward."""
 
     t: float
     bodies: dict[str, Joints]
 
 
-def read_skeletons(path: AnyPath, format: str | None = None, fps: float | None = None) -> list[Frame]:
+def read_skeletons(path: AnyPath, format: str | None = None, fps: float | None = None) -> list[SkeletonFrame]:
     """Read any of the formats, by default the one that the file's ending names."""
     if fps is not None and not 1 <= fps <= 1000:
         raise InputError(f"The frame rate must be from 1 to 1000 a second, not {fps}.")
@@ -57,14 +58,14 @@ def read_skeletons(path: AnyPath, format: str | None = None, fps: float | None =
             raise InputError(f"Cannot tell the skeleton format of {path}. Give --format sbu, duet or k4abt.")
 
 
-def read_sbu(path: AnyPath, fps: float = SBU_FPS) -> list[Frame]:
+def read_sbu(path: AnyPath, fps: float = SBU_FPS) -> list[SkeletonFrame]:
     """Lines of a frame number and two skeletons of 15 joints, scaled to the image."""
     numbers, joints = _table(path, "sbu", 15)
     metres = joints * (2.56, 1.92, 1.28) - (1.28, 0.96, 0.0)
     return _checked(path, _pairs(numbers / fps, metres))
 
 
-def read_duet(path: AnyPath, fps: float = DUET_FPS) -> list[Frame]:
+def read_duet(path: AnyPath, fps: float = DUET_FPS) -> list[SkeletonFrame]:
     """Lines of two skeletons of 32 joints in millimetres, after a column that DUET's own loader skips."""
     _, joints = _table(path, "duet", 32)
     return _checked(path, _pairs(np.arange(len(joints)) / fps, joints / 1000))
@@ -84,7 +85,7 @@ class _Tracked(msgspec.Struct):
     frames: list[_Capture]
 
 
-def read_k4abt(path: AnyPath) -> list[Frame]:
+def read_k4abt(path: AnyPath) -> list[SkeletonFrame]:
     """What the body tracking SDK's `offline_processor` writes: any number of skeletons of 32 joints."""
     text = re.sub(r"NaN(?=\s*[,\]])", "null", _text(path))  # as Python's json module writes a hidden joint
     try:
@@ -93,7 +94,7 @@ def read_k4abt(path: AnyPath) -> list[Frame]:
         raise InputError(
             f"{path} is not the Azure Kinect body tracker's JSON: {error}. Write it with offline_processor."
         ) from error
-    frames: list[Frame] = []
+    frames: list[SkeletonFrame] = []
     for number, capture in enumerate(captures, 1):
         place, bodies = f"{path}, frame {number}", capture.bodies or []
         if len(bodies) > MAX_FRAME_PEOPLE:
@@ -101,14 +102,16 @@ def read_k4abt(path: AnyPath) -> list[Frame]:
         found: dict[str, Joints] = {}
         for body in bodies:
             name, count = str(body.body_id), len(body.joint_positions)
-            if len(name) > MAX_ID_CHARACTERS:
-                raise InputError(f"{place}: a body id is over {MAX_ID_CHARACTERS} characters. Shorten it.")
+            try:
+                check_id(name)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
             if name in found:
                 raise InputError(f"{place} has body {name!r} twice. Give each body its own id.")
             if count != 32:
                 raise InputError(f"{place}: body {name!r} has {count} joints, not 32. Use SDK 1.0 or later.")
             found[name] = _hide(np.array([j or (None,) * 3 for j in body.joint_positions], float)) / 1000
-        frames.append(Frame(capture.timestamp_usec / 1e6, _visible(found)))
+        frames.append(SkeletonFrame(capture.timestamp_usec / 1e6, _visible(found)))
     return _checked(path, frames)
 
 
@@ -169,8 +172,10 @@ def _hide(joints: Joints) -> Joints:
     return np.where(seen, joints, np.nan)
 
 
-def _pairs(times: NDArray[np.float64], joints: Joints) -> list[Frame]:
-    return [Frame(float(t), _visible({"1": a, "2": b})) for t, (a, b) in zip(times, joints, strict=True)]
+def _pairs(times: NDArray[np.float64], joints: Joints) -> list[SkeletonFrame]:
+    return [
+        SkeletonFrame(float(t), _visible({"1": a, "2": b})) for t, (a, b) in zip(times, joints, strict=True)
+    ]
 
 
 def _visible(bodies: dict[str, Joints]) -> dict[str, Joints]:
@@ -181,7 +186,7 @@ def _span(joints: Joints) -> float:
     return float((np.fmax.reduce(joints) - np.fmin.reduce(joints)).max())
 
 
-def _checked(path: AnyPath, frames: list[Frame]) -> list[Frame]:
+def _checked(path: AnyPath, frames: list[SkeletonFrame]) -> list[SkeletonFrame]:
     if not frames:
         raise InputError(f"{path} has no frames. Give a skeleton recording.")
     before = -math.inf

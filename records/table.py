@@ -5,7 +5,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
@@ -44,6 +44,11 @@ class Texts:
         return cls(
             [names[code] for code in order], np.argsort(order).astype(np.int32)[np.asarray(codes, int)]
         )
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "Texts":
+        """A name for each row, in the rows' order, which will do for writing."""
+        return cls(cells, np.arange(len(cells), dtype=np.int32))
 
     def take(self, rows: NDArray[np.intp | np.bool_]) -> "Texts":
         """Only these rows, and only the names in them."""
@@ -140,10 +145,15 @@ def read_table(
     return table
 
 
-def write_table(path: AnyPath | None, columns: Mapping[str, Floats | Texts]) -> None:
-    """Write CSV to a file or standard output. Text and numbers read back exactly, and NaN is left empty."""
+def write_table(
+    path: AnyPath | None, columns: Mapping[str, Floats | Texts], spell: Callable[[str], str] = str
+) -> None:
+    """Write CSV to a file or standard output. Numbers read back exactly, and NaN is left empty.
+
+    So does text, unless it is for a spreadsheet and `spell` is `spreadsheet.as_text`.
+    """
     quoted = {
-        name: Texts(list(map(_quoted, column.names)), column.codes).values()
+        name: Texts([_quoted(spell(text)) for text in column.names], column.codes).values()
         if isinstance(column, Texts)
         else column
         for name, column in columns.items()
@@ -187,7 +197,8 @@ def _places(
             header = ", ".join(found)
             if header.startswith("{"):
                 raise InputError(
-                    f"{table} is JSON, not a table. If it is a feed, pipe it into `ospace detect -`."
+                    f"{table} is JSON, not a table. Pipe a feed into `ospace detect -`, "
+                    "and give skeletons to `ospace convert`."
                 )
             way_out = (
                 f"Name yours with --columns {ours}=NAME, or give the publisher's --format."

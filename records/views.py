@@ -52,7 +52,7 @@ class View(Struct, frozen=True):
     gestures: tuple[Gesture, ...] = ()
 
 
-_DECODER = msgspec.json.Decoder(View)
+_DECODER = msgspec.json.Decoder(View, strict=False)
 
 
 def view_line(view: View) -> str:
@@ -61,6 +61,16 @@ def view_line(view: View) -> str:
     return (
         line if line.isascii() and line.isprintable() else json.dumps(json.loads(line), separators=(",", ":"))
     )
+
+
+def holds_views(path: Path) -> bool:
+    """Whether this is a run folder or a log, by any name. A pipe cannot be looked into, so its name tells."""
+    if path.is_dir() or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return True
+    if not path.is_file():
+        return False
+    with reading(path), path.open("rb") as file:
+        return file.read(256).removeprefix(BOM_UTF8).lstrip().startswith(b"{")
 
 
 def read_views(path: AnyPath) -> list[View]:

@@ -57,8 +57,7 @@ def command(
         check_outputs(source_files(source, labels), [output, labels_out])
         with working("Reading"):
             tracks = read_tracks(source, layout)
-    with working("Reading labels"):
-        groups = None if labels is None else read_groups(labels, layout, tracks)
+    groups = None if labels is None else read_groups(labels, layout, tracks)
     tracks.write(output)
     if groups is not None:
         groups.write(labels_out)

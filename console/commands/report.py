@@ -18,7 +18,7 @@ from ..web.report import report
 def command(result: str, output: str, tracks: str | None, labels: str | None, layout: Layout) -> None:
     """Make one self-contained page of plots. RESULT is a history, a run folder or a groups file.
 
-    The options that describe a file apply to --tracks and --labels, or if there are neither, to RESULT.
+    The options that describe a file apply to all of them, but with --labels and no --tracks, not to RESULT.
     """
     check_outputs([*result_files(result), *source_files(tracks, labels)], [output])
     with working("Reporting"):

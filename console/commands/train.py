@@ -8,6 +8,7 @@ from ...perception.gestures.training import train_gestures
 from ...perception.gestures.vocabulary import METHODS as GESTURE_METHODS
 from ...perception.groups import training as group_training
 from ...perception.groups.classifier import CLASSIFIERS
+from ...perception.groups.examples import Recording
 from ...perception.relations import training as relation_training
 from ...perception.relations.datasets import FAMILIES
 from ...perception.relations.evaluation import REPEATS
@@ -39,8 +40,10 @@ def command() -> None:
 def groups(data: tuple[str, ...], output: str, method: str, adapt: bool, seed: int, layout: Layout) -> None:
     """Fit a group model to folders that each hold tracks.csv and groups.csv."""
     check_outputs([Path(folder, name) for folder in data for name in ("tracks.csv", "groups.csv")], [output])
+    with working("Reading"):
+        recordings = [Recording.read(folder, layout) for folder in data]
     trained = group_training.train(
-        data, method, adapt, layout, seed, partial(progress, description="Training")
+        recordings, method, adapt, layout, seed, partial(progress, description="Training")
     )
     trained.save(output)
     click.echo(f"Cross-validated in {group_training.FOLDS} blocks of time:")

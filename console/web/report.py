@@ -54,9 +54,11 @@ def report(
     labels: "Source | Groups | None" = None,
     layout: Layout | None = None,
 ) -> None:
-    """Write the page. `layout` describes `tracks` and `labels`, or if there are neither, the result."""
-    found = read_result(result, layout if tracks is None and labels is None else None)
-    poses = found.tracks() if tracks is None else read_tracks(tracks, layout)
+    """Write the page. `layout` describes every file, but beside `labels` alone the result is in seconds."""
+    poses = None if tracks is None else read_tracks(tracks, layout)
+    as_it_is = Layout(fps=1) if layout and layout.fps else None
+    found = read_result(result, as_it_is if tracks is None and labels is not None else layout, poses)
+    poses = found.tracks() if poses is None else poses
     truth = found.labels() if labels is None else read_groups(labels, layout, poses)
     for name, given, rows in (("tracks", tracks, poses), ("labels", labels, truth)):
         if given is not None and not (rows and _overlaps(rows, found.spans)):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...records.errors import InputError
 from ...records.limits import MAX_MEMBERS
-from ...records.skeletons import Frame
+from ...records.skeletons import SkeletonFrame
 
 Floats = NDArray[np.floating[Any]]
 
@@ -34,7 +34,7 @@ REAPPEARS_WITHIN = 1.0
 """Metres from where a body was lost within which a new id is taken for the same person."""
 
 
-class Tracks(NamedTuple):
+class Followed(NamedTuple):
     times: Floats
     names: list[str]
     joints: Floats
@@ -86,7 +86,7 @@ def unswapped(pair: Floats) -> Floats:
     return np.where(np.array(swaps)[:, None, None, None], pair[:, ::-1], pair) if any(swaps) else pair
 
 
-def tracks(frames: list[Frame]) -> Tracks:
+def followed(frames: list[SkeletonFrame]) -> Followed:
     """A clip as one array. A body that comes back under a new id keeps its first one."""
     ends = {name: index for index, frame in enumerate(frames) for name in frame.bodies}
     count = next((len(joints) for frame in frames for joints in frame.bodies.values()), 32)
@@ -113,4 +113,4 @@ def tracks(frames: list[Frame]) -> Tracks:
     for index, frame in enumerate(frames):
         for name, body in frame.bodies.items():
             joints[index, places[name]] = body
-    return Tracks(np.array([frame.t for frame in frames]), names, joints)
+    return Followed(np.array([frame.t for frame in frames]), names, joints)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...records.errors import InputError
 from ...records.files import AnyPath
-from ...records.skeletons import FORMATS, JOINT_COUNTS, Frame, read_skeletons
-from .body import Floats, tracks
+from ...records.skeletons import FORMATS, JOINT_COUNTS, SkeletonFrame, read_skeletons
+from .body import Floats, followed
 from .vocabulary import SBU, TWELVE
 
 SBU_FOLDS = (
@@ -90,7 +90,7 @@ def _is_result(path: Path) -> bool:
         return b"clip,start,end," in file.read(20)
 
 
-def _labelled(file: Path, root: Path, frames: list[Frame]) -> Clip:
+def _labelled(file: Path, root: Path, frames: list[SkeletonFrame]) -> Clip:
     if sbu := re.search(r"/(s\d\ds\d\d)/0([1-8])/[^/]+/[^/]+$", file.as_posix()):
         group, gesture = sbu[1], SBU[int(sbu[2]) - 1]
     elif duet := re.fullmatch(r"([A-Z]{2})(0[1-9]|1[0-2])(\d\d)", file.parent.name):
@@ -99,7 +99,7 @@ def _labelled(file: Path, root: Path, frames: list[Frame]) -> Clip:
         group, gesture = parts[1] if len(parts) > 2 else "/".join(parts), parts[0]
     else:
         raise InputError(f"{file} has no label. Put it in a folder that is named after its gesture.")
-    seen = tracks(frames)
+    seen = followed(frames)
     return Clip(
         seen.times - seen.times[0],
         seen.joints[:, main_people(seen.joints)],

@@ -7,39 +7,16 @@ import numpy as np
 
 from .body import ELBOWS, FEET, HANDS, HIPS, KNEES, SHOULDERS, WRISTS, Floats, common, length, unit
 
-FRAMES, FEATURES, COLUMNS = 91, 467, 157
+FRAMES, FEATURES = 91, 467
 PERSON = 233
 NAVEL = 1
 
 PARENTS = (
-    0,
-    0,
-    1,
-    2,
-    2,
-    4,
-    5,
-    6,
-    7,
-    8,
-    7,
-    2,
-    11,
-    12,
-    13,
-    14,
-    15,
-    14,
-    0,
-    18,
-    19,
-    20,
-    0,
-    22,
-    23,
-    24,
-    3,
-    *[26] * 5,
+    *(0, 0, 1, 2),  # pelvis to neck
+    *(2, 4, 5, 6, 7, 8, 7),  # left arm
+    *(2, 11, 12, 13, 14, 15, 14),  # right arm
+    *(0, 18, 19, 20, 0, 22, 23, 24),  # legs
+    *(3, 26, 26, 26, 26, 26),  # head and face
 )
 ANGLES = np.array(
     [

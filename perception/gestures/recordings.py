@@ -1,21 +1,22 @@
 """Gestures in skeleton files: every one in a recording, or one for each clip in a folder."""
 
-import csv
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...consensus.opinion import Multinomial, averaging
 from ...records.errors import InputError
-from ...records.files import AnyPath, text_output
+from ...records.files import AnyPath
 from ...records.limits import MAX_MEMBERS, MAX_PEERS
-from ...records.skeletons import Frame, read_skeletons
+from ...records.skeletons import SkeletonFrame, read_skeletons
 from ...records.spreadsheet import as_text
+from ...records.table import Texts, write_table
 from ..modelfile import load_model
-from .body import Floats, tracks
+from .body import Floats, followed
 from .clips import LONGEST, Verdict, judge_clip
 from .datasets import clip_files, main_people
 from .model import GestureModel
@@ -50,11 +51,11 @@ class Gestures(list[Gesture]):
 
     def write(self, path: AnyPath | None = None) -> None:
         """As CSV, to standard output when there is no path."""
-        with text_output(path) as file:
-            writer = csv.writer(file, lineterminator="\r\n")  # with this ending it quotes a bare \r as well
-            writer.writerow(Gesture._fields)
-            for row in self:
-                writer.writerow(as_text(cell) if isinstance(cell, str) else f"{cell:.3f}" for cell in row)
+        columns: dict[str, NDArray[np.float64] | Texts] = {}
+        for name, kind in Gesture.__annotations__.items():
+            cells = [getattr(row, name) for row in self]
+            columns[name] = Texts.of(cells) if kind is str else np.array(cells, float).round(3)
+        write_table(path, columns, as_text)
 
 
 def find_gestures(
@@ -106,8 +107,8 @@ def judge(model: AnyModel, times: Floats, joints: Floats) -> Verdict:
     return Verdict(float(times[0]), float(times[-1]), tuple(people), probabilities, 1 - occluded)
 
 
-def _as_clip(model: AnyModel, frames: list[Frame]) -> Spotted:
-    times, names, joints = tracks(frames)
+def _as_clip(model: AnyModel, frames: list[SkeletonFrame]) -> Spotted:
+    times, names, joints = followed(frames)
     verdict = judge(model, times, joints)
     gesture = model.classes[int(np.argmax(verdict.probabilities))]
     start, end = (times[0], times[-1]) if gesture == NONE else (verdict.start, verdict.end)
@@ -115,7 +116,7 @@ def _as_clip(model: AnyModel, frames: list[Frame]) -> Spotted:
     return Spotted(float(start), float(end), a, b, gesture, verdict.opinion)
 
 
-def _as_stream(model: AnyModel, frames: list[Frame]) -> list[Spotted]:
+def _as_stream(model: AnyModel, frames: list[SkeletonFrame]) -> list[Spotted]:
     seconds, crowd = frames[-1].t - frames[0].t, max(len(frame.bodies) for frame in frames)
     if not isinstance(model, GestureModel):
         if seconds > LONGEST:
@@ -139,9 +140,9 @@ def _as_stream(model: AnyModel, frames: list[Frame]) -> list[Spotted]:
     return [Spotted(frames[0].t, frames[-1].t, "", None, NONE, _overall(model, frames))]
 
 
-def _overall(model: GestureModel, frames: list[Frame]) -> Multinomial:
+def _overall(model: GestureModel, frames: list[SkeletonFrame]) -> Multinomial:
     """The average opinion over the windows of a recording, on the first few people in each frame."""
-    few = (Frame(t, dict(list(bodies.items())[:4])) for t, bodies in frames)
+    few = (SkeletonFrame(t, dict(list(bodies.items())[:4])) for t, bodies in frames)
     return averaging(
         _as_clip(model, list(part)).opinion for _, part in groupby(few, lambda f: f.t // SECONDS)
     )

@@ -14,15 +14,10 @@ CATEGORIES = {
 TWELVE = tuple(gesture for gestures in CATEGORIES.values() for gesture in gestures)
 """The paper's gestures, in the order of DUET's class numbers."""
 
-CATEGORY = {gesture: category for category, gestures in CATEGORIES.items() for gesture in gestures}
-
 SBU = ("approaching", "departing", "kicking", "pushing", "shaking_hands", "hugging", "exchanging", "punching")
 """What two people do together, in the order of SBU's class numbers."""
 
 WALKS = SBU[:2]
-
-GESTURES = tuple(dict.fromkeys(SBU + TWELVE))
-"""Every built-in name. A user's model may add its own."""
 
 ACCUSING = frozenset({"punching", "kicking", "pushing"})
 """A live site shares these only if its settings say so."""

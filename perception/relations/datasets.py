@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -64,12 +65,17 @@ def read_walks(
 
 def _labels(table: Table, people: set[str], families: str) -> Iterator[tuple[Pair, int]]:
     known, given = [*RELATIONS, FAMILIES["with-child"], FAMILIES["adults"]], dict[Pair, str]()
+    spelled = {normalize("NFC", name): name for name in sorted(people)}
+
+    def person(name: str) -> str:
+        """The labels may be a corrected result of ours, or typed where accents are stored apart."""
+        return name if name in people else spelled.get(normalize("NFC", as_given(name)), name)
+
     for row, (a, b, text) in enumerate(
         zip(*(column.values() for column in table.texts.values()), strict=True)
     ):
         label = text.casefold()
-        # The labels may be a corrected result of ours.
-        a, b = (person if person in people else as_given(person) for person in (a, b))
+        a, b = person(a), person(b)
         if label not in known:
             raise table.error(row, f"the relation is {text[:40]!r}. Choose from {', '.join(known)}.")
         if a == b or not {a, b} <= people:

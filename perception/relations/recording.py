@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...records.files import AnyPath
 from ...records.groups import Groups, read_groups
 from ...records.layout import Layout
 from ...records.pose import Floats, Frame
+from ...records.score import SLACK_S
 from ...records.spreadsheet import as_text
 from ...records.table import Source, Texts, table_frame, write_table
 from ...records.tracks import Tracks, read_tracks
@@ -27,9 +28,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SAME_TIME = 1e-3
-"""Seconds by which two files may round one instant differently."""
-
 
 class Relations(Struct, frozen=True):
     """An opinion over `RELATIONS` for each pair that walked, in the order in which they first did."""
@@ -37,18 +35,18 @@ class Relations(Struct, frozen=True):
     opinions: dict[Pair, Multinomial]
 
     def to_frame(self) -> "DataFrame":
-        return table_frame(self._columns(str))
+        return table_frame(self._columns())
 
     def write(self, path: AnyPath | None = None) -> None:
         """Write a relations file, to standard output if there is no path."""
-        write_table(path, self._columns(as_text))
+        write_table(path, self._columns(), as_text)
 
-    def _columns(self, spell: Callable[[str], str]) -> dict[str, Floats | Texts]:
-        rows, opinions = np.arange(len(self.opinions), dtype=np.int32), self.opinions.values()
+    def _columns(self) -> dict[str, Floats | Texts]:
+        opinions = self.opinions.values()
         probabilities = np.array([opinion.expectations for opinion in opinions]).reshape(-1, len(RELATIONS))
         return {
-            "a": Texts([spell(a) for a, _ in self.opinions], rows),
-            "b": Texts([spell(b) for _, b in self.opinions], rows),
+            "a": Texts.of([a for a, _ in self.opinions]),
+            "b": Texts.of([b for _, b in self.opinions]),
             "relation": Texts(RELATIONS, probabilities.argmax(-1).astype(np.int32)),
             # Rounding the running total keeps the sum at 1.
             **dict(
@@ -88,7 +86,7 @@ def _with_pairs(tracks: Tracks, groups: Groups) -> Iterator[tuple[Frame, list[Pa
     if set(tracks.ids).isdisjoint(groups.ids):
         raise InputError("The groups name nobody who is in the tracks. Give the groups of this recording.")
     (first, last), (start, end) = groups.times[[0, -1]], tracks.times[[0, -1]]
-    if first > end + SAME_TIME or last < start - SAME_TIME:
+    if first > end + SLACK_S or last < start - SLACK_S:
         raise InputError(
             f"The groups span {first:.1f} to {last:.1f} s, and the tracks {start:.1f} to {end:.1f} s. "
             "Put both on one clock."
@@ -96,9 +94,9 @@ def _with_pairs(tracks: Tracks, groups: Groups) -> Iterator[tuple[Frame, list[Pa
     labels, pairs = groups.frames(), list[Pair]()
     coming = next(labels, None)
     for frame in tracks.frames():
-        while coming and coming[0] <= frame.t + SAME_TIME:
+        while coming and coming[0] <= frame.t + SLACK_S:
             pairs, coming = _dyads(coming[1]), next(labels, None)
-        yield frame, pairs if frame.t <= last + SAME_TIME else []
+        yield frame, pairs if frame.t <= last + SLACK_S else []
 
 
 def _dyads(group_of: Mapping[str, str]) -> list[Pair]:

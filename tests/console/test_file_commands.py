@@ -4,6 +4,7 @@ import os
 import click
 import pytest
 from click.testing import CliRunner
+from mime import act, write_k4abt
 
 from ospace.console.commands import convert
 from ospace.console.options import layout_options
@@ -116,3 +117,31 @@ def test_convert_places_a_depth_camera_where_it_is_told(ospace, data):
 def test_convert_refuses_an_option_that_would_do_nothing(arguments, cause):
     done = CliRunner().invoke(convert.command, arguments.split())
     assert done.exit_code == 2 and cause in done.stderr
+
+
+def test_convert_takes_a_cameras_height_without_its_tilt(ospace, tmp_path):
+    write_k4abt(tmp_path / "a.json", *act("none"))
+    low, high = (
+        float(ospace("convert", tmp_path / "a.json", "--set", f"camera_height={h}").stdout.split(",")[-1])
+        for h in (1.2, 1.5)
+    )
+    assert high - low == pytest.approx(0.3, abs=0.002)
+
+
+def test_evaluate_knows_a_log_of_views_by_any_name(ospace, tmp_path):
+    (tmp_path / "labels.csv").write_text("t,id,group\n1,a,1\n1,b,1\n")
+    lines = (json.dumps({"t": "0.5", "id": name, "members": ["a", "b"]}) for name in "ab")
+    (tmp_path / "agents.log").write_text("\n".join(lines))
+    assert (
+        json.loads(ospace("evaluate", "labels.csv", "agents.log", "--json", cwd=tmp_path).stdout)["f1_exact"]
+        == 1
+    )
+
+
+def test_ids_match_from_tracks_to_groups_and_are_guarded_in_an_export(ospace, tmp_path):
+    (tmp_path / "tracks.csv").write_text("t,id,x,y,heading\n0,=1+1,0,0,0\n0,@bo,0.8,0,3.14\n")
+    ospace("detect", "tracks.csv", "-o", "groups.csv", cwd=tmp_path)
+    assert (tmp_path / "groups.csv").read_text() == "t,id,group\n0.0,=1+1,1\n0.0,@bo,1\n"
+    assert (
+        ospace("export", "contacts", "groups.csv", cwd=tmp_path).stdout.split()[1].startswith("'=1+1,'@bo,")
+    )

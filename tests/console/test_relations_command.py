@@ -91,6 +91,12 @@ def test_a_result_can_be_read_back_as_labels(tmp_path):
     assert [walk.relation for walk in read_walks(tracks, tmp_path / "relations.csv")] == [2]
 
 
+def test_labels_find_a_name_however_its_accent_is_stored():
+    tracks, _ = recording([COUPLE], ids=["Zo\u00eb", "bo"])
+    labels = pd.DataFrame({"a": ["Zoe\u0308"], "b": "bo", "relation": "couple"})
+    assert [walk.relation for walk in read_walks(tracks, labels)] == [2]
+
+
 def test_families_can_be_narrowed_to_those_with_a_child():
     tracks, _ = recording([COUPLE] * 4)
     kinds = ["Family", "family_with_child", "family_adults", "couple"]

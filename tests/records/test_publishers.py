@@ -98,3 +98,25 @@ def test_a_file_of_another_kind_is_refused_by_name(tmp_path, name, content):
     (path := tmp_path / "other").write_bytes(content)
     with pytest.raises(InputError, match="other"):
         read_tracks(path, Layout(name))
+
+
+def test_eth_labels_are_known_by_the_tracks_beside_them(tmp_path):
+    (tmp_path / "obsmat.txt").write_text("0 1 0 0\n0 2 1 0\n0 3 5 0\n")
+    (tmp_path / "groups.txt").write_text(" 2 1\n")
+    assert parties(read_groups(tmp_path / "groups.txt")) == [[("1", "2")]]
+
+
+def test_an_atc_id_that_was_saved_as_a_float_is_the_same_person(tmp_path):
+    (path := tmp_path / "person.csv").write_text("1351039728.980,9471001.0,-22366,2452,,780.7,-2.415,\n")
+    assert read_tracks(path, Layout("atc")).ids == ["9471001"]
+
+
+@pytest.mark.parametrize("line", ["0.2, 1, 2", "0,2;1;2;;", '"0.2","1","2",""', "0,2\t1\t2\t\r\n,,"])
+def test_salsa_labels_read_as_a_spreadsheet_saves_them(tmp_path, line):
+    for person in (1, 2, 3):
+        (tmp_path / f"0{person}.csv").write_text(f"0.2,{person},0,0,0,0,1\n")
+    (labels := tmp_path / "fformationGT.csv").write_text(line)
+    assert parties(read_groups(labels)) == [[("1", "2")]]
+    labels.write_text("0.2,1,2\n,2,3\n")
+    with pytest.raises(InputError, match="line 2"):
+        read_groups(labels)

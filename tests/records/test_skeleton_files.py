@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from mime import act, write_k4abt
 
 from ospace.records.errors import InputError
 from ospace.records.skeletons import as_joints, read_k4abt, read_skeletons
@@ -99,3 +100,9 @@ def test_a_fed_joint_is_hidden_when_null_or_without_confidence():
 def test_a_fed_skeleton_of_another_shape_or_unit_is_refused(joints, cause):
     with pytest.raises(InputError, match=cause):
         as_joints(joints)
+
+
+def test_a_body_id_that_would_drive_a_terminal_is_refused(tmp_path):
+    path = write_k4abt(tmp_path / "a.json", *act("none"), name=lambda t, person: f"\x1b[2J{person}")
+    with pytest.raises(InputError, match=r"frame 1: .*control character"):
+        read_k4abt(path)
