@@ -155,7 +155,9 @@ def test_an_empty_site_says_so_and_people_can_be_picked_on_the_floor_once_they_c
         expect(tab.locator("#status")).to_have_text("Live")
         expect(tab.locator("#floor")).to_contain_text("Nobody heard yet")
         people.append(Person("ana", True, 500_000.0, -7.0))
-        tab.locator("#floor canvas").click()  # one person stands in the middle
+        floor = tab.locator("#floor canvas")  # one person stands in the middle, once they are drawn
+        eventually(lambda: floor.hover() or "ana" in (floor.get_attribute("title") or ""))
+        floor.click()
         expect(tab.locator("#pair .chip")).to_have_text("ana")
 
 
