@@ -41,9 +41,10 @@ def processes():
         for people in (100, 200):
             recording = scene(people, 40)
             real, virtual = asyncio.run(run_testbed(*recording)).summary, simulate(*recording).summary
-            yield people, real["scores"]["pair_f1"], virtual["scores"]["pair_f1"], 100 * real["cpu_share"]
+            scores = real["scores"]["pair_f1"], virtual["scores"]["pair_f1"]
+            yield people, *scores, real["cpu_cores"], real["late_s"]
 
-    table(["processes in real time", "pair_f1", "in the simulator", "busiest agent (% of a core)"], rows())
+    table(["processes in real time", "pair_f1", "in the simulator", "cores", "latest frame (s)"], rows())
 
 
 def packed():

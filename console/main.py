@@ -86,8 +86,10 @@ def main() -> None:
         _fail("Interrupted.", 1)
     except InputError as error:
         _fail(str(error), 2)
-    except (OspaceError, OSError) as error:
+    except OspaceError as error:
         _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: " * bool(error.filename) + f"{error.strerror or error}.", 1)
 
 
 def _fail(message: str, status: int) -> None:

@@ -8,14 +8,13 @@ those who have arrived are a group while they wait for the rest.
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from ..records.errors import InputError
-from ..records.files import AnyPath
+from ..records.files import AnyPath, make_folder
 from ..records.groups import Groups
 from ..records.limits import MAX_FRAME_PEOPLE
 from ..records.pose import Floats, Indices
@@ -50,12 +49,9 @@ class Scene:
 
     def write(self, folder: AnyPath) -> None:
         """Write `tracks.csv` and `groups.csv`."""
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another.") from error
-        self.tracks.write(Path(folder, "tracks.csv"))
-        self.groups.write(Path(folder, "groups.csv"))
+        out = make_folder(folder)
+        self.tracks.write(out / "tracks.csv")
+        self.groups.write(out / "groups.csv")
 
 
 def generate(
