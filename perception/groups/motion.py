@@ -93,13 +93,14 @@ class _Person:
             self._watch_for_a_turn(elapsed, place, heading)
         if abs(elapsed) < 1e-5:  # a held pose, seen again
             return
-        surprise = abs(place - self.place - self.velocity * elapsed)
+        surprise = place - self.place - self.velocity * elapsed
         self.t, self.place = t, place
         if not 0 < elapsed < GAP_S:
             self._restart()
             return
-        if not isnan(surprise):
-            self._jitter += 0.08 * (surprise - self._jitter)
+        # CPython's abs of a complex NaN raises OverflowError if an earlier C call has left errno set.
+        if not isnan(surprise.real):
+            self._jitter += 0.08 * (abs(surprise) - self._jitter)
         quick, slow = exp(-elapsed / QUICK_S), exp(-elapsed / SLOW_S)
         self._quick, self._slow = place + quick * (self._quick - place), place + slow * (self._slow - place)
         self._quick_lag, self._slow_lag = (

@@ -1,5 +1,5 @@
 import tracemalloc
-from math import cos, nan, pi, remainder, sin
+from math import cos, exp, nan, pi, remainder, sin
 
 import numpy as np
 import pytest
@@ -29,6 +29,13 @@ def test_a_steady_walk_gives_its_velocity_from_the_second_sample(period):
 def test_velocity_is_unknown_after_an_absence_or_a_clock_set_back():
     frames = [frame(t, {"a": (x, 0, nan)}) for t, x in [(0, 0), (1, 1), (30, 9), (31, 9), (2, 5)]]
     assert [np.isnan(each.velocity[0, 0]) for each in followed(frames)] == [True, False, True, False, True]
+
+
+def test_an_underflow_elsewhere_does_not_upset_a_persons_second_sample():
+    motion, (first, second) = Motion(), played(lambda t: {"a": (t, 0, nan)}, 1, 1)
+    motion.follow(first)
+    assert exp(-1000) == 0  # which leaves the C library's errno set
+    assert motion.follow(second).velocity[0] == pytest.approx([1, 0])
 
 
 def test_a_sound_heading_is_left_alone(caplog):
