@@ -64,6 +64,8 @@ def directions(frame: Frame) -> Points:
 class PairFeatures:
     NOW, REMEMBERED = 15, 12
     COUNT = NOW - 1 + len(SPANS) * REMEMBERED + TRAFFIC
+    DISTANCE, HEADED, SEEN = 0, 13, NOW - 1 + REMEMBERED
+    """Rows: how far apart, whether both have a heading, and how much of the long span they were in reach."""
 
     def __init__(self) -> None:
         self._past, self._accord = Past(self.REMEMBERED), Accord()

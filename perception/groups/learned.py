@@ -21,11 +21,29 @@ FAULTS = {
     "discordant": "By their headings, people who stand close do not face each other, so headings are left "
     "out while that lasts. They should be radians counter-clockwise from +x: see --angles.",
 }
+LEAN, LEAN_REACH = 1.1, 2.3
+"""Log-odds, which fade over the last metre of this reach. Higher splits fewer groups, and merges more."""
+PASSING, SETTLED = 0.6, 0.85
+"""How much of the long span a crowd's pairs have spent within reach: less in a street, more at a party."""
 
 
-def pair_probabilities(model: Model, features: Singles, ends: Indices, people: int) -> Singles:
+def pair_odds(model: Model, features: Singles, ends: Indices, people: int) -> Singles:
     around = context(ends, log_odds(model["first"], features), people)
-    return probability(log_odds(model["second"], features, around))
+    return log_odds(model["second"], features, around)
+
+
+def lean(features: Singles) -> Singles | float:
+    """The benefit of the doubt, for neighbours without headings in a crowd that has settled.
+
+    Many of their pairs are toss-ups. Deciding each on its own odds breaks a group into pieces, and any one
+    way of breaking it is less likely than the whole.
+    """
+    headed = features[PairFeatures.HEADED]
+    if np.count_nonzero(headed) == len(headed):
+        return 0.0
+    settled = (float(features[PairFeatures.SEEN].mean()) - PASSING) / (SETTLED - PASSING)
+    near = np.minimum(np.maximum(LEAN_REACH - features[PairFeatures.DISTANCE], 0), 1)
+    return LEAN * min(max(settled, 0), 1) * near * (headed == 0)
 
 
 class Learned:
@@ -37,7 +55,9 @@ class Learned:
         """The pairs within reach, and how likely each is to be together."""
         near = neighbours(points(frame.xy), REACH)
         features = self._features.of(frame, near)
-        return near.ends, pair_probabilities(self._model, features, near.ends, len(frame.ids))
+        odds = pair_odds(self._model, features, near.ends, len(frame.ids))
+        odds += lean(features)
+        return near.ends, probability(odds)
 
     def judge(self, frame: Frame) -> PairOpinions:
         ends, p = self.probabilities(frame)

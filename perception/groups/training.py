@@ -17,9 +17,9 @@ from .classifier import CLASSIFIERS
 from .context import context
 from .detect import detect
 from .examples import VARIATIONS, Examples, Recording, examples
-from .learned import pair_probabilities
+from .learned import pair_odds
 from .model import Model, load, save
-from .network import Singles, fit, log_odds
+from .network import Singles, fit, log_odds, probability
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -116,7 +116,7 @@ def _loss(model: Model, plain: Sequence[tuple[Examples, Recording]], fold: int) 
     """The squared error of the probabilities in this block of each recording."""
     loss = 0.0
     for each, recording in plain:
-        p = pair_probabilities(model, each.features.T, each.ends.T, each.people)
+        p = probability(pair_odds(model, each.features.T, each.ends.T, each.people))
         loss += np.sum((p - each.together) ** 2 * _within(each.t, recording, fold)) / max(len(p), 1)
     return float(loss)
 

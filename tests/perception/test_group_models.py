@@ -11,7 +11,10 @@ from ospace.perception.groups import model
 from ospace.perception.groups.context import context
 from ospace.perception.groups.detect import detect
 from ospace.perception.groups.examples import Recording
+from ospace.perception.groups.features import PairFeatures
 from ospace.perception.groups.gmm import log_density
+from ospace.perception.groups.learned import LEAN, lean
+from ospace.perception.groups.motion import Motion
 from ospace.perception.groups.neighbours import NEAREST, neighbours, points
 from ospace.perception.groups.network import gradients, log_odds, probability
 from ospace.perception.groups.training import train
@@ -65,6 +68,20 @@ def test_the_mixtures_density_is_scikit_learns():
     theirs = GaussianMixture(3, covariance_type="diag", random_state=0).fit(x)
     ours = log_density([theirs.weights_[None], theirs.means_, theirs.covariances_], x)
     assert np.allclose(ours, theirs.score_samples(x))
+
+
+@pytest.mark.parametrize(
+    ("heading", "distance", "seconds", "share"),
+    [(np.nan, 1, 30, 1), (np.nan, 1.8, 30, 0.5), (np.nan, 3, 30, 0), (np.nan, 1, 3, 0), (0.0, 1, 30, 0)],
+)
+def test_only_settled_neighbours_without_headings_get_the_benefit_of_the_doubt(
+    heading, distance, seconds, share
+):
+    watcher = PairFeatures()
+    for t in range(seconds):
+        now = Motion().follow(frame(t, {"a": (0, 0, heading), "b": (distance, 0, heading + 3)}))
+        features = watcher.of(now, neighbours(points(now.xy), 3.5))
+    assert lean(features) == pytest.approx(share * LEAN, abs=1e-5)
 
 
 def aloof(seed, swap_ids=False):
