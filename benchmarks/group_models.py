@@ -16,9 +16,9 @@ from ospace.testbed.scene import generate
 
 STANDING = ["salsa_poster", "cocktail_party", "coffeebreak_seq1"]
 WALKING = ["eth", "zara01", "zara02", "students03"]
-# coffeebreak_seq1 has only eight distinct groups, and the four walking sets are much alike.
+# coffeebreak_seq1 has only eight distinct groups.
 WEIGHTS = (
-    dict(zip(STANDING, [1, 1, 0.5], strict=True)) | dict.fromkeys(WALKING, 0.5) | {"parties": 5, "scenes": 1}
+    dict(zip(STANDING, [2, 2, 1], strict=True)) | dict.fromkeys(WALKING, 2) | {"parties": 8, "scenes": 2}
 )
 
 
@@ -29,7 +29,8 @@ def joined(name, episodes):
         for frame, groups in episode:
             t, ids = number * EPISODE_S + frame.t, [f"{number}.{person}" for person in frame.ids]
             frames.append(Frame.of(t, ids, frame.xy, frame.heading))
-            labels.append((t, {new: groups[old] for new, old in zip(ids, frame.ids, strict=True)}))
+            if groups:
+                labels.append((t, {new: groups[old] for new, old in zip(ids, frame.ids, strict=True)}))
     return Recording(name, Tracks.from_frames(frames), Groups.from_frames(labels))
 
 
@@ -43,7 +44,8 @@ def scene(seed):
 def recording(name):
     if name == "parties":
         rng = np.random.default_rng(0)
-        return joined(name, (Party(rng).frames(75) for _ in range(400)))
+        # Many short parties: from a few long ones, a model learns the habits that those happened to draw.
+        return joined(name, (Party(rng).frames(45) for _ in range(1500)))
     if name == "scenes":
         return joined(name, map(scene, range(18)))
     return Recording.read(DATA / ("standing" if name in STANDING else "walking") / name)

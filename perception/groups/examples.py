@@ -1,12 +1,14 @@
 """Labelled pairs to train on: each recording as it is, and as worse sensors in other rooms would give it."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from ...records.errors import InputError
 from ...records.files import AnyPath
@@ -22,9 +24,10 @@ from .motion import Motion
 from .neighbours import neighbours, points
 from .network import Singles
 
+PARTING_S = 1.3
 EPISODE_S = 120.0
 MAX_FRAMES = 5_000
-MAX_PAIRS = 30_000
+MAX_PAIRS = 60_000
 """A variation of a longer recording takes episodes, and then labelled frames, at random."""
 
 
@@ -99,6 +102,8 @@ class Examples(NamedTuple):
 
     t: Floats
     together: Singles
+    parted: NDArray[np.bool_]
+    """Apart, but together up to `PARTING_S` ago."""
     features: Singles
     ranges: Singles
     """Shape (pairs, 2, features): as each of the two would know it from ranges alone."""
@@ -117,6 +122,7 @@ def examples(recording: Recording, variation: Variation, rng: np.random.Generato
         index: groups for index, (_, groups) in zip(frame_of.tolist(), recording.labels.frames(), strict=True)
     }
     found: list[Examples] = []
+    recent: deque[tuple[float, dict[str, str]]] = deque()
     people, watchers = 0, (Motion(quiet=True), PairFeatures(), RangeFeatures())
     for frame, groups in _varied(recording.tracks, labels, variation, rng):
         if variation.stills:
@@ -130,12 +136,15 @@ def examples(recording: Recording, variation: Variation, rng: np.random.Generato
         directed = (3 * keys[ends] + keys[ends[::-1]]).T.ravel()
         ranges = watchers[2].of(frame.t, directed, ends.T.ravel(), near.distance.repeat(2))
         if groups:
-            names = np.array([groups.get(person, "") for person in ids], object)[ends]
+            recent.append((frame.t, groups))
+            while recent[0][0] < frame.t - PARTING_S:
+                recent.popleft()
             known = np.array([person in groups for person in ids], bool)[ends]
-            together = ((names[0] == names[1]) & (names[0] != "")).astype(np.float32)
+            together = _together(groups, ids, ends)
             each = Examples(
                 np.full(len(together), frame.t),
-                together,
+                together.astype(np.float32),
+                _together(recent[0][1], ids, ends) & ~together,
                 features.T,
                 ranges.T.reshape(-1, 2, len(ranges)),
                 geometry(frame, near),
@@ -148,6 +157,11 @@ def examples(recording: Recording, variation: Variation, rng: np.random.Generato
     share = MAX_PAIRS / max(1, sum(len(each.t) for each in found))
     found = [each for each in found if rng.random() < share] or found[:1]
     return Examples(*(np.concatenate(part) for part in zip(*found, strict=True)))
+
+
+def _together(groups: dict[str, str], ids: Sequence[str], ends: Indices) -> NDArray[np.bool_]:
+    names = np.array([groups.get(person, "") for person in ids], object)[ends]
+    return (names[0] == names[1]) & (names[0] != "")
 
 
 def _varied(
@@ -168,12 +182,13 @@ def _varied(
     for number in map(int, rng.permutation(len(useful))):
         if len(chosen) < MAX_FRAMES:
             chosen |= dict.fromkeys(useful[number], number)
-    episode, gone = -1, set[str]()
+    episode, seen, gone = -1, set[str](), set[str]()
     for index, frame in enumerate(tracks.frames()):
         if index in chosen:
             if chosen[index] != episode:
-                episode, gone = (
-                    chosen[index],
-                    {person for person in tracks.ids if rng.random() < variation.absent},
-                )
+                episode, seen, gone = chosen[index], set[str](), set[str]()
+            gone.update(
+                person for person in frame.ids if person not in seen and rng.random() < variation.absent
+            )
+            seen.update(frame.ids)
             yield variation.of(frame, gone, rng), labels.get(index)

@@ -62,7 +62,7 @@ def directions(frame: Frame) -> Points:
 
 
 class PairFeatures:
-    NOW, REMEMBERED = 15, 12
+    NOW, REMEMBERED = 17, 12
     COUNT = NOW - 1 + len(SPANS) * REMEMBERED + TRAFFIC
     DISTANCE, HEADED, SEEN = 0, 13, NOW - 1 + REMEMBERED
     """Rows: how far apart, whether both have a heading, and how much of the long span they were in reach."""
@@ -109,6 +109,10 @@ class PairFeatures:
         np.maximum(each[:, 0], each[:, 1], out=now[9:12])
         np.multiply(facing[0].imag, facing[1].imag, out=now[12])  # whether they look to the same side
         now[13], now[14] = np.logical_or.reduce(new.take(ends)), headed
+        # How fast each goes towards the other: the first sign of a parting.
+        towards = np.minimum(np.maximum(velocity.real * _SIDES, -TOP_SPEED), TOP_SPEED)
+        np.minimum(towards[0], towards[1], out=now[15])
+        np.maximum(towards[0], towards[1], out=now[16])
         keys = keys_of(frame.ids).take(ends)
         past = self._past.means(frame.t, keys[0] + keys[1], now[: self.REMEMBERED])
         return np.concatenate([now[1:], past, _traffic(z, near, now[7])])

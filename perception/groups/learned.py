@@ -21,7 +21,7 @@ FAULTS = {
     "discordant": "By their headings, people who stand close do not face each other, so headings are left "
     "out while that lasts. They should be radians counter-clockwise from +x: see --angles.",
 }
-LEAN, LEAN_REACH = 1.1, 2.3
+LEAN, LEAN_REACH = 1.4, 2.3
 """Log-odds, which fade over the last metre of this reach. Higher splits fewer groups, and merges more."""
 PASSING, SETTLED = 0.6, 0.85
 """How much of the long span a crowd's pairs have spent within reach: less in a street, more at a party."""

@@ -13,7 +13,7 @@ Network = list[Singles]
 
 BATCH = 512
 RATE = 0.01
-DECAY, ADAPTING_DECAY = 0.5, 0.1
+DECAY, ADAPTING_DECAY = 0.25, 0.1
 """How hard weights are pulled to zero, or to the model that is being adapted. Higher fits less closely."""
 
 

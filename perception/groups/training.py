@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 HIDDEN = {"first": (32, 16), "second": (32, 16), "ranges": (16,)}
-STEPS, ADAPTING_STEPS = 3000, 2000
+STEPS, ADAPTING_STEPS = 8000, 2000
+PARTED = 3.5
+"""How much a pair counts just after it has parted. Higher lets go sooner, and splits more groups."""
 AS_IT_IS = 3
 """How many variations a recording counts for as it is, since that is what the user's own sensor gives."""
 SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
@@ -150,6 +152,7 @@ def _held_out_scores(recording: Recording, method: str, folds: Sequence[Model]) 
 def fit_learned(weighted: Weighted, rng: np.random.Generator, start: Model | None = None) -> Model:
     sets = [each for each, _ in weighted]
     together, weights = _labels(weighted)
+    weights = weights * np.where(np.concatenate([each.parted for each in sets]), PARTED, 1)
 
     def fitted(part: str, samples: Singles, copies: int = 1) -> list[Singles]:
         origin, steps = (start[part], ADAPTING_STEPS) if start else (HIDDEN[part], STEPS)

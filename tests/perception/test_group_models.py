@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 from ospace.perception.groups import model
 from ospace.perception.groups.context import context
 from ospace.perception.groups.detect import detect
-from ospace.perception.groups.examples import Recording
+from ospace.perception.groups.examples import Recording, Variation, examples
 from ospace.perception.groups.features import PairFeatures
 from ospace.perception.groups.gmm import log_density
 from ospace.perception.groups.learned import LEAN, lean
@@ -82,6 +82,13 @@ def test_only_settled_neighbours_without_headings_get_the_benefit_of_the_doubt(
         now = Motion().follow(frame(t, {"a": (0, 0, heading), "b": (distance, 0, heading + 3)}))
         features = watcher.of(now, neighbours(points(now.xy), 3.5))
     assert lean(features) == pytest.approx(share * LEAN, abs=1e-5)
+
+
+def test_a_pair_counts_as_parted_only_just_after_it_was_together():
+    tracks = Tracks.from_frames([frame(t, {"a": (0, 0, 0), "b": (1, 0, 3)}) for t in range(6)])
+    labels = Groups.from_frames([(t, dict.fromkeys("ab", "1" * (t in (1, 2)))) for t in range(6)])
+    found = examples(Recording("parting", tracks, labels), Variation(), np.random.default_rng(0))
+    assert found.t[found.parted].tolist() == [3]
 
 
 def aloof(seed, swap_ids=False):
