@@ -90,6 +90,8 @@ class PersonNode(Node):
             raise InputError('A distance or an opinion is about someone else. Give their "id".')
         who = self.name if mine or seen.id is None else seen.id
         self.senses.observe(who, seen, now)
+        if mine and self._shares and not self._own:
+            self._locate(now)  # until it has a place, everyone is in range
         if seen.joints is not None:
             self.insight.see(who, seen.joints, now)
         if not mine or seen.joints or self.protocol.evidence.peers or self.senses.frame:  # else nobody to see

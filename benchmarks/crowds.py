@@ -5,6 +5,7 @@ python benchmarks/crowds.py [simulated|processes|packed|day]...
 
 import asyncio
 import gc
+import os
 import sys
 import time
 from random import Random
@@ -39,10 +40,12 @@ def simulated():
 def processes():
     def rows():
         for people in (100, 200):
-            recording = scene(people, 40)
+            recording = scene(people, 60)
             real, virtual = asyncio.run(run_testbed(*recording)).summary, simulate(*recording).summary
             scores = real["scores"]["pair_f1"], virtual["scores"]["pair_f1"]
             yield people, *scores, real["cpu_cores"], real["late_s"]
+            if 2 * real["cpu_cores"] > os.cpu_count():
+                break  # twice as many would fall ever further behind
 
     table(["processes in real time", "pair_f1", "in the simulator", "cores", "latest frame (s)"], rows())
 

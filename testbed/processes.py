@@ -44,7 +44,7 @@ SPAWN_AHEAD = 3.0
 """Real seconds before a person's first row at which their process starts, to be ready in time."""
 MAX_PROCESSES = 400
 PATIENCE = 10.0
-MAX_LATE = 1.0
+MAX_LATE = 2.0
 """A frame that is fed this late, by the recording's clock, shows that the machine is overloaded."""
 TRANSPORTS = ("multicast", "mqtt")
 
@@ -85,8 +85,8 @@ class Process:
     def feed(self, observations: Sequence[Observation]) -> None:
         if self._unsent or self._input.closed:
             return  # an agent that has hung misses the frame
-        # The first byte that a process reads is its cue to start.
-        self._unsent = b"\n" + b"".join(_line(each) + b"\n" for each in observations)
+        # The first line that a process reads, even an empty one, is its cue to start.
+        self._unsent = b"\n".join(map(_line, observations)) + b"\n"
         self._write()
 
     def stop(self) -> None:

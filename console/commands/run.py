@@ -1,7 +1,6 @@
 import asyncio
 import json
 import logging
-import os
 import sys
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 
 from ...agent.agent import Agent
 from ...agent.person import PersonNode
+from ...records.feed import Feed
 from ...records.layout import Layout
 from ...records.views import view_line
 from ..live_options import network_options
@@ -44,7 +44,7 @@ def command(
     """
     agent = Agent.from_file(identity, tag=tag, **settings)
     if testbed:
-        _wait_for_cue()
+        _wait_for_cue(agent, layout)
     started, cpu = time.monotonic(), time.process_time()
     until_stopped(_run(agent, source, layout))
     if testbed:
@@ -77,12 +77,19 @@ async def _print_views(agent: Agent) -> None:
         print(view_line(view), flush=True)
 
 
-def _wait_for_cue() -> None:
-    """A testbed starts its processes early. Say that this one is ready, and wait in silence for its turn."""
+def _wait_for_cue(agent: Agent, layout: Layout) -> None:
+    """A testbed starts its processes early. Say that this one is ready, and wait in silence for its turn.
+
+    The cue is the first pose. A crowd that started without places would greet each other all at once.
+    """
     logging.getLogger("ospace").setLevel(logging.WARNING)
     print(flush=True)
-    if not os.read(0, 1):
+    with open(0, "rb", buffering=0, closefd=False) as feed:
+        cue = feed.readline()
+    if not cue:
         sys.exit(0)
+    for seen in Feed(layout).parse(cue) if cue.strip() else ():
+        agent.observe(seen)
 
 
 def _peak_rss_mib() -> float | None:
