@@ -1,4 +1,4 @@
-"""Times every feature in one run. It takes about a quarter of an hour, and needs a quiet machine."""
+"""Times every feature in one run. It takes about half an hour, and needs a quiet machine."""
 
 import subprocess
 import sys
