@@ -72,6 +72,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ospace").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # not under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         ospace.main(private_arguments(), prog_name="ospace", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

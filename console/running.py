@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def until_stopped(main: Coroutine[Any, Any, Result]) -> Result | None:
-    """Ctrl-C and SIGTERM cancel `main`, so that it says goodbye and keeps what it has recorded."""
+    """Whatever would interrupt `main` cancels it, so that it says goodbye and keeps what it has recorded."""
 
     async def guarded() -> Result | None:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(main)
@@ -28,7 +28,8 @@ def until_stopped(main: Coroutine[Any, Any, Result]) -> Result | None:
 
     # Windows' default loop cannot wait for a socket to be readable.
     factory = asyncio.SelectorEventLoop if sys.platform == "win32" else None
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    interrupts = (each for each in signal.Signals if signal.getsignal(each) is signal.default_int_handler)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, *interrupts)}
     try:
         with asyncio.Runner(loop_factory=factory) as runner:
             return runner.run(guarded())

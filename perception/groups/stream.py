@@ -51,13 +51,11 @@ def detect_feed(
                 writer.writerows([frame.t, person, number.get(person, "")] for person in frame.ids)
                 file.flush()
                 frames += 1
-        except KeyboardInterrupt:
-            pass
-        except InputError as error:
+        except (KeyboardInterrupt, InputError) as error:
             if not frames:
                 raise
             fault = error
-    if fault:
+    if isinstance(fault, InputError):
         raise InputError(f"{fault} The {frames:,} frames before that were kept.")
 
 

@@ -33,8 +33,9 @@ def test_a_file_and_a_stream_give_the_same_groups_and_a_bad_line_is_skipped(ospa
     assert "Feed line 9" in streamed.stderr
 
 
-@pytest.mark.parametrize("to_file", [False, True])
-def test_a_stream_answers_before_it_ends_and_keeps_its_result_when_stopped(to_file, tmp_path):
+@pytest.mark.parametrize(("to_file", "how"), [(False, "SIGTERM"), (True, "SIGTERM"), (True, "SIGHUP")])
+def test_a_stream_answers_before_it_ends_and_keeps_its_result_when_stopped(to_file, how, tmp_path):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may be running under nohup
     command = [sys.executable, "-P", "-m", "ospace.console", "detect", "-", *["-o", "out.csv"] * to_file]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, cwd=tmp_path, encoding="utf-8", **pipes) as child:
@@ -42,7 +43,7 @@ def test_a_stream_answers_before_it_ends_and_keeps_its_result_when_stopped(to_fi
         child.stdin.flush()
         assert "Feed line 9" in child.stderr.readline()
         text = "" if to_file else "".join(child.stdout.readline() for _ in range(5))
-        child.send_signal(signal.SIGTERM)
+        child.send_signal(signal.Signals[how])
         assert child.wait() == 0
     assert len(rows(text or (tmp_path / "out.csv").read_text("utf-8"))) == 4
 
@@ -84,6 +85,17 @@ def test_a_feed_that_fails_keeps_the_frames_before_it(ospace, tmp_path):
 def test_a_feed_that_gives_nothing_leaves_an_earlier_result(ospace, tmp_path):
     (path := tmp_path / "out.csv").write_text("earlier")
     ospace("detect", "-", "-o", path, input="oops\n", status=2)
+    assert path.read_text() == "earlier"
+
+
+def test_a_stream_stopped_before_its_first_frame_leaves_an_earlier_result(tmp_path):
+    (path := tmp_path / "out.csv").write_text("earlier")
+    command = [sys.executable, "-P", "-m", "ospace.console", "detect", "-", "-o", path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as child:
+        child.stdin.write(b"oops\n")
+        assert b"Feed line 1" in child.stderr.readline()
+        child.terminate()
+        assert child.wait() == 1
     assert path.read_text() == "earlier"
 
 
