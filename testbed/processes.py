@@ -278,11 +278,14 @@ class Testbed:
         self._watched.append({each.id: each.members for each in situations})
 
     def _retimed(self, view: View) -> View:
-        def recorded(unix: float) -> float:
-            return round(self.cast.start + max(0.0, unix - self._origin) * self._speed, 3)
+        def recorded(unix: float, earliest: float = self.cast.start) -> float:
+            return round(max(earliest, self.cast.start + (unix - self._origin) * self._speed), 3)
+
+        arrived = self.cast.first[view.id]  # its process was started earlier
+        since = recorded(view.since or view.t, arrived if len(view.members) == 1 else self.cast.start)
 
         gestures = tuple(replace(each, t=recorded(each.t)) for each in view.gestures)
-        return replace(view, t=recorded(view.t), since=recorded(view.since or view.t), gestures=gestures)
+        return replace(view, t=recorded(view.t, arrived), since=since, gestures=gestures)
 
     def _stop_all(self) -> None:
         for process in self.processes.values():

@@ -20,7 +20,7 @@ from ospace.records.errors import InputError
 from ospace.records.score import evaluate
 from ospace.testbed.experiment import Cast, Experiment
 from ospace.testbed.liars import LIES
-from ospace.testbed.processes import Testbed
+from ospace.testbed.processes import Testbed, run_testbed
 from ospace.testbed.simulator import Simulation, simulate
 
 ACTS = "ab cde f g", "abf cde g", "abfcde g", "abf cdeg"
@@ -103,6 +103,12 @@ def test_a_testbed_stopped_before_its_first_frame_keeps_the_earlier_run(files, t
     with pytest.raises(click.Abort):
         command.main([str(files[0]), "--out", str(out), "--no-view"], standalone_mode=False)
     assert (out / "views.jsonl").read_text() == before != ""
+
+
+async def test_a_late_arrival_has_no_view_before_their_first_row():
+    run = await run_testbed(scripted("ab", "ab c", each=4)[0], speed=2)
+    first = next(view for view in run.views if view.id == "c")
+    assert first.t == first.since == 4
 
 
 async def test_a_testbed_that_falls_behind_says_so(caplog):
