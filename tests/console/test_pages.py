@@ -81,6 +81,8 @@ def test_a_group_forms_on_the_page_of_a_real_testbed_and_its_report_replays_it(t
             expect(tab.locator("#pair")).to_contain_text("are together")
             expect(tab.locator(".testimony")).to_contain_text([re.compile(r"\d\d% for, 0% against")] * 2)
             expect(tab.locator("#devices")).to_contain_text("ananow")
+            # A run keeps only whole frames, so the group has to outlast one.
+            expect(tab.locator(".situation time")).not_to_have_text(re.compile(r"0:0[01]"))
         finally:
             testbed.send_signal(signal.SIGINT)
         assert f"{SCRIPT}, ana" in testbed.stderr.read()
