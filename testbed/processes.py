@@ -44,7 +44,7 @@ SPAWN_AHEAD = 3.0
 """Real seconds before a person's first row at which their process starts, to be ready in time."""
 MAX_PROCESSES = 400
 PATIENCE = 10.0
-MAX_LATE = 2.0
+MAX_LATE = 1.0
 """A frame that is fed this late, by the recording's clock, shows that the machine is overloaded."""
 TRANSPORTS = ("multicast", "mqtt")
 
